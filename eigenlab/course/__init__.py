@@ -1,0 +1,1 @@
+"""The course folder: its settings, releases, answer bank and audit."""

@@ -1,0 +1,145 @@
+"""An assignment as it was last released, which is what hand-ins are graded against."""
+
+import compileall
+import json
+from collections import Counter
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from nbgrader import api
+from nbgrader.utils import find_all_files
+from sqlalchemy import Connection, delete, insert, select
+
+from .. import __version__
+from ..errors import EigenlabError
+from ..files import MB, copy_files, digest, digest_files, files_under, is_clutter, remove, replacing
+from ..intake.handin import RECEIPT_FILE, TIMESTAMP_FILE
+from . import tables
+from .folder import Course
+from .master import Exercise, Master
+
+
+@dataclass
+class Released:
+    course: Course
+    name: str
+    masters: list[Master]
+    source_digests: dict[str, str]
+
+    @classmethod
+    def load(cls, course: Course, name: str) -> "Released":
+        course.require(name)
+        with tables.transaction(course) as db:
+            known = (
+                select(api.Notebook.name).join(api.Assignment).where(api.Assignment.name == name)
+            )
+            notebooks = sorted(db.scalars(known))
+            query = select(tables.masters).where(tables.masters.c.assignment == name)
+            rows = {row.notebook: row for row in db.execute(query)}
+        if not notebooks or not rows.keys() >= set(notebooks):
+            raise EigenlabError(f"{name} has not been released yet. Run `eigenlab release {name}`.")
+        masters = [Master.restored(rows[notebook].master) for notebook in notebooks]
+        return cls(course, name, masters, {n: rows[n].source_digest for n in notebooks})
+
+    @cached_property
+    def exercises(self) -> list[Exercise]:
+        exercises = [exercise for master in self.masters for exercise in master.exercises()]
+        counts = Counter(exercise.name for exercise in exercises)
+        return [
+            replace(e, name=f"{e.notebook}/{e.name}") if counts[e.name] > 1 else e
+            for e in exercises
+        ]
+
+    @property
+    def points(self) -> float:
+        return sum(exercise.points for exercise in self.exercises)
+
+    @property
+    def students_own(self) -> tuple[str, ...]:
+        excluded = self.course.config.get("Autograde", {}).get("exclude_overwriting", {})
+        return tuple(excluded.get(self.name, ()))
+
+    def edited_since(self) -> list[str]:
+        """The source notebooks that differ from what was released."""
+        paths = self.course.path("source", self.name).glob("*.ipynb")
+        now = {path.stem: source_digest(path) for path in paths}
+        names = now.keys() | self.source_digests.keys()
+        return sorted(f"{n}.ipynb" for n in names if now.get(n) != self.source_digests.get(n))
+
+    def key_of(self, student: str) -> str:
+        """A digest of all that a student's automatic marks depend on; empty with no hand-in."""
+        files = handed_in(self.course, self.name, student)
+        try:
+            content = digest_files(files, self.course.limits.file_mb * MB)
+        except OSError as error:
+            content = str(error)  # the judge meets the same error, and reports it
+        return digest([self._key, content]) if files else ""
+
+    @cached_property
+    def support(self) -> dict[str, Path]:
+        return support_files(self.course, self.name)
+
+    def snapshot_support(self) -> Path:
+        """A copy of the support files that cannot change in the middle of a run."""
+        folder = self.course.state / "support" / self.name / self._support_digest[:16]
+        if not folder.exists() or digest_files(files_under(folder)) != self._support_digest:
+            remove(folder.parent)
+            with replacing(folder) as new:
+                new.mkdir()
+                copy_files(self.support, new)
+                compileall.compile_dir(new, quiet=2, stripdir=str(new))
+        return folder
+
+    @cached_property
+    def _support_digest(self) -> str:
+        return digest_files(self.support)
+
+    @cached_property
+    def _key(self) -> str:
+        cells = [(m.name, [(c.metadata, c.model, c.graded) for c in m.cells]) for m in self.masters]
+        metadata = [master.has_trusted_tests for master in self.masters]
+        limits = [float(limit) for limit in asdict(self.course.limits).values()]
+        settings = [__version__, limits, self.students_own, self._support_digest]
+        return digest([json.dumps([cells, metadata, settings], sort_keys=True)])
+
+
+def handed_in(course: Course, assignment: str, student: str) -> dict[str, Path]:
+    files = files_under(course.path("submitted", assignment, student))
+    return {
+        name: path for name, path in files.items() if name not in (TIMESTAMP_FILE, RECEIPT_FILE)
+    }
+
+
+def support_files(course: Course, assignment: str) -> dict[str, Path]:
+    source = course.path("source", assignment)
+    found = map(Path, find_all_files(str(source), [*course.directory.ignore, "*.ipynb"]))
+    named = {path.relative_to(source).as_posix(): path for path in found}
+    return {name: named[name] for name in sorted(named) if not is_clutter(name)}
+
+
+def source_digest(path: Path) -> str:
+    """A digest of a source notebook that running and saving it does not change."""
+    try:
+        cells = json.loads(path.read_bytes())["cells"]
+        parts = [("".join(cell["source"]), cell["metadata"].get("nbgrader")) for cell in cells]
+    except (OSError, ValueError, KeyError, TypeError):
+        return ""
+    return digest([json.dumps(parts, sort_keys=True)])
+
+
+def save_master(db: Connection, assignment: str, master: Master, source: Path) -> None:
+    this = (tables.masters.c.assignment == assignment) & (tables.masters.c.notebook == master.name)
+    if stored := db.scalar(select(tables.masters.c.master).where(this)):
+        # Students keep working on the release that they downloaded.
+        before = {cell.grade_id or cell.id: cell for cell in Master.restored(stored).cells}
+        for cell in master.cells:
+            if old := before.get(cell.grade_id or cell.id):
+                cell.earlier = sorted({old.released, *old.earlier} - {cell.released})
+    db.execute(delete(tables.masters).where(this))
+    row = {
+        "notebook": master.name,
+        "source_digest": source_digest(source),
+        "master": asdict(master),
+    }
+    db.execute(insert(tables.masters).values(assignment=assignment, **row))

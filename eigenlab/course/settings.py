@@ -1,0 +1,95 @@
+"""Eigenlab's sections of grader_config.py."""
+
+import difflib
+import traceback
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, TypeVar
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from traitlets.config import Config, PyFileConfigLoader
+
+from ..errors import EigenlabError
+
+CONFIG_FILE = "grader_config.py"
+Section = TypeVar("Section", bound="Limits | Sandbox | Downloads | Lateness")
+
+
+@dataclass(frozen=True)
+class Limits:
+    cell_seconds: float = 60
+    notebook_seconds: float = 600
+    wall_clock_factor: float = 3
+    memory_mb: float = 2048
+    output_mb: float = 1
+    file_mb: float = 100
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if value == 0:
+                raise EigenlabError(f"{CONFIG_FILE}: c.Limits.{name} must be more than 0.")
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    required: bool = True
+
+
+@dataclass(frozen=True)
+class Downloads:
+    max_mb: float = 10_000
+    max_files: float = 100_000
+
+
+@dataclass(frozen=True)
+class Lateness:
+    due: dict[str, Any] = field(default_factory=dict)
+    time_zone: str = "UTC"
+    grace_minutes: float = 0
+    percent_per_day: float = 10
+    cap_percent: float = 100
+    extensions: str = "extensions.csv"
+
+    @property
+    def zone(self) -> ZoneInfo:
+        try:
+            return ZoneInfo(self.time_zone)
+        except (ZoneInfoNotFoundError, ValueError, OSError) as error:
+            raise EigenlabError(
+                f"{CONFIG_FILE}: c.Lateness.time_zone is {self.time_zone!r}, which is not a time "
+                "zone. Use a name such as 'Europe/Berlin'."
+            ) from error
+
+
+def read_config(root: Path) -> Config:
+    path = root / CONFIG_FILE
+    if not path.is_file():
+        raise EigenlabError(
+            f"{CONFIG_FILE} is missing from {root}. Go to the course's folder, restore the file, "
+            "or start a course with `eigenlab init DIR`."
+        )
+    try:
+        return PyFileConfigLoader(str(path)).load_config()
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(path)]
+        place = f"{CONFIG_FILE}, line {lines[-1]}" if lines else CONFIG_FILE
+        raise EigenlabError(f"{place}: {type(error).__name__}: {error}") from error
+
+
+def read_section(config: Config, section: type[Section]) -> Section:
+    """Build a section from the config, refusing a misspelt name or a value of the wrong kind."""
+    given = dict(config.get(section.__name__, {}))
+    known = [entry.name for entry in fields(section)]
+    for name, value in given.items():
+        setting = f"{CONFIG_FILE}: c.{section.__name__}.{name}"
+        if name not in known:
+            (nearest,) = difflib.get_close_matches(name, known, n=1, cutoff=0)
+            raise EigenlabError(f"{setting} is not a setting. Did you mean {nearest}?")
+        default = getattr(section(), name)
+        if type(default) is int:
+            if type(value) not in (int, float) or not 0 <= value < 1e12:
+                raise EigenlabError(f"{setting} must be a number from 0 up, not {value!r}.")
+        elif not isinstance(value, type(default)):
+            raise EigenlabError(f"{setting} must be a {type(default).__name__}, not {value!r}.")
+    return section(**given)

@@ -1,0 +1,27 @@
+"""The course that comes with Eigenlab, and new course folders made from it."""
+
+from pathlib import Path
+
+from ..errors import EigenlabError
+from ..files import copy_files, files_under
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries the course inside the package. In a checkout, it is the checkout.
+TEMPLATE = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parent
+_FOLDERS = ("source", "bank", "labkit", "data")
+_FILES = ("nbgrader_config.py", ".gitignore", "autograded/README.md", "grader_config.py")
+
+
+def copy_course(origin: Path, target: Path) -> None:
+    """Copy a course's teaching material, with default settings and nothing of any student's."""
+    for name in _FOLDERS:
+        copy_files(files_under(origin / name, follow_links=True), target / name)
+    copy_files({name: TEMPLATE / name for name in _FILES}, target)
+
+
+def init(target: Path) -> None:
+    if target.exists() and not target.is_dir():
+        raise EigenlabError(f"{target} is a file. Name a new folder.")
+    if taken := [name for name in (*_FOLDERS, *_FILES) if (target / name).exists()]:
+        raise EigenlabError(f"{target} already has {taken[0]}. Name a new or empty folder.")
+    copy_course(TEMPLATE, target)

@@ -1,0 +1,104 @@
+"""Grade an ordinary nbgrader notebook: from top to bottom, with its tests in the kernel."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ..course.master import Master
+from ..course.settings import Limits
+from ..intake.code import Statement, bound_by, joined, runnable, statements
+from ..intake.rebuild import Cell, Rebuilt
+from .kernel import Budget, Kernel, Ran
+from .meter import KernelLost
+from .outputs import error
+from .verdicts import NotebookVerdict, TestResult
+
+
+class OrdinaryRun:
+    def __init__(
+        self,
+        master: Master,
+        rebuilt: Rebuilt,
+        kernel: Kernel,
+        limits: Limits,
+        verdict: NotebookVerdict,
+    ) -> None:
+        self._master, self._rebuilt, self._kernel, self._verdict = master, rebuilt, kernel, verdict
+        self._budget = Budget(limits.notebook_seconds)
+        # Extra cells have time of their own, so that they cannot use up the tests'.
+        self._budget_for_extras = Budget(limits.notebook_seconds / 2)
+        code = [cell for cell in master.cells if cell.cell_type == "code"]
+        answered = {name for cell in code if cell.is_for_student for name in bound_by(cell.model)}
+        given = [
+            part for cell in code if not cell.is_for_student for part in statements(cell.graded)
+        ]
+        self._protected = {name for part in given for name in part.binds} - answered
+        self._imported = {name for part in given if part.kind == "import" for name in part.binds}
+
+    def run(self) -> None:
+        for cell in self._rebuilt.cells:
+            if cell.cell_type != "code":
+                continue
+            budget = self._budget_for_extras if cell.role == "extra" else self._budget
+            self._kernel.reached_statement = 0
+            try:
+                with self._kernel.cell(budget):
+                    ran = self._run(
+                        cell, cell.source if cell.role == "test" else runnable(cell.source)
+                    )
+                cell.outputs = ran.outputs
+                result = _result(ran)
+            except KernelLost as lost:
+                result = self._recover(cell, lost)
+            if cell.master and cell.role == "test":
+                self._verdict.tests[cell.master.grade_id] = result
+
+    def _run(self, cell: Cell, source: str) -> Ran:
+        keep = bound_by(source) & self._protected
+        if cell.role == "extra":
+            keep = set()
+        elif cell.role in ("answer", "manual"):
+            keep -= self._imported
+        return self._kernel.run(
+            source,
+            restore=cell.role != "extra",
+            keep_going=cell.role != "test",
+            keep=keep,
+            keep_functions=[
+                name
+                for name in bound_by(source) & self._master.functions.keys()
+                if cell.role != "extra"
+            ],
+        )
+
+    def _recover(self, cell: Cell, lost: KernelLost) -> TestResult:
+        stopped = f"This cell was stopped, since {lost}."
+        cell.outputs = [error("CellStopped", stopped)]
+        if cell.master:
+            self._verdict.flags.append(
+                f"{cell.master.grade_id or 'a given cell'} was stopped: {lost}"
+            )
+        else:
+            self._verdict.repairs.append(f"stopped an extra cell: {lost}")
+        if cell.role != "test" and (
+            rest := _salvage(cell.statements, self._kernel.reached_statement)
+        ):
+            with suppress(KernelLost), self._kernel.cell(self._budget):
+                self._run(cell, joined(rest))
+        return TestResult(stopped, symptom=stopped)
+
+
+def _salvage(parts: Sequence[Statement], fatal: int) -> list[Statement]:
+    """What ran before the fatal statement, and whatever after it only declares a name."""
+    return [part for index, part in enumerate(parts) if index < fatal or part.only_declares]
+
+
+def _result(ran: Ran) -> TestResult:
+    if ran.failure:
+        name = ran.failure["ename"]
+        # The message may quote a hidden test, so the student is told only the type.
+        return TestResult(
+            f"{name}: {ran.failure['evalue']}", symptom=name if name.isidentifier() else ""
+        )
+    if ran.complained:
+        return TestResult("The test wrote to stderr.")
+    return TestResult(value=ran.value)

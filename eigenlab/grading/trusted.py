@@ -1,0 +1,212 @@
+"""Grade a notebook whose hidden tests run here, in the judge, and never reach the student's process.
+
+All the marks are settled first. The remaining cells then run, in the time left, for the marker.
+"""
+
+import builtins
+import traceback
+import warnings
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from ..course.master import Master, MasterCell
+from ..course.settings import Limits
+from ..errors import GraderFault
+from ..intake.code import bound_by, free_names, joined, runnable
+from ..intake.rebuild import Cell, Rebuilt
+from .calls import FromOtherProcess
+from .kernel import Budget, Kernel
+from .meter import KernelDied, KernelLost
+from .outputs import error, note, plain
+from .program import Step, given_statements, model_statements, setup_statements, steps_for_marks
+from .verdicts import Mistake, NotebookVerdict, TestResult
+
+NOT_IN_GRADING = "not-in-grading"
+# No result, however strange, makes a sound test raise one of these.
+_TESTS_OWN_FAULTS = (NameError, ImportError, SyntaxError, OSError)
+
+
+class TrustedRun:
+    def __init__(
+        self,
+        master: Master,
+        rebuilt: Rebuilt,
+        kernel: Kernel,
+        limits: Limits,
+        verdict: NotebookVerdict,
+    ) -> None:
+        self._master, self._rebuilt, self._kernel, self._verdict = master, rebuilt, kernel, verdict
+        self._budget = Budget(limits.notebook_seconds)
+        self._steps = steps_for_marks(master, rebuilt)
+        self._undefined: dict[str, str] = {}
+        self._over_limit: dict[str, str] = {}
+
+    def run(self) -> None:
+        self.settle_marks(self._master.functions)
+        for cell in self._rebuilt.cells:
+            if cell.cell_type == "code" and cell.role != "test":
+                self._run_for_marker(cell)
+
+    def settle_marks(self, functions: Iterable[str], stop_at_failure: bool = False) -> None:
+        self._set_up()
+        # Once through to define everything, since a function may use one from further down. Then
+        # again in step with the tests, so that each sees its helpers as the student's check did.
+        self._define([step for step in self._steps if step.statement.kind != "prepares"])
+        done = 0
+        for name in functions:
+            tests = [self._rebuilt.cell_for(cell) for cell in self._master.tests_of(name)]
+            if not tests:
+                continue
+            position = self._rebuilt.cells.index(tests[0])
+            self._define([step for step in self._steps if done <= step.position < position])
+            done = max(done, position)
+            failed = False
+            for test in tests:
+                if not (failed and stop_at_failure):
+                    failed |= not self._passes(name, test)
+            if failed:
+                self._verdict.mistakes[name] = self.diagnose(name)
+                self._kernel.stand_in(name, self._models[name], barred=name in self._over_limit)
+                tests[-1].outputs.append(
+                    note(
+                        f"Below, the course's own {name} stands in, so that this costs nothing else."
+                    )
+                )
+
+    def _set_up(self) -> None:
+        source = joined(setup_statements(self._master))
+        try:
+            with self._kernel.cell(self._budget):
+                failure = self._kernel.run(source, keep=bound_by(source)).failure
+        except KernelLost as lost:
+            raise GraderFault(f"the notebook's own imports failed: {lost}") from None
+        if failure:
+            raise GraderFault(f"the notebook's own imports failed: {failure['evalue']}")
+
+    def _define(self, steps: list[Step]) -> None:
+        for step in steps:
+            try:
+                with self._kernel.cell(self._budget):
+                    failure = self._kernel.run(
+                        step.statement.source,
+                        restore=True,
+                        keep=step.statement.functions if step.is_given else (),
+                        keep_functions=step.answers,
+                    ).failure
+                reason = f"{failure['ename']}: {failure['evalue']}" if failure else ""
+            except KernelLost as lost:
+                self._steps.remove(step)
+                reason = str(lost)
+            self._undefined |= dict.fromkeys(set(step.answers) & step.statement.functions, reason)
+
+    def _passes(self, name: str, test: Cell) -> bool:
+        assert test.master is not None
+        result = TestResult(f"Not run, since earlier {self._over_limit.get(name)}.")
+        # A kernel can also be ended from outside, so one death gets a second try.
+        for last_try in (False, True) if name not in self._over_limit else ():
+            try:
+                with self._kernel.cell(self._budget):
+                    result = self._try(test, test.master)
+                break
+            except KernelLost as lost:
+                if last_try or not isinstance(lost, KernelDied):
+                    result = TestResult(f"Stopped, since {lost}.")
+                    self._over_limit[name] = str(lost)
+                    self._verdict.flags.append(f"{name} was stopped: {lost}")
+                    break
+        self._verdict.tests[test.master.grade_id] = result
+        if result.failure:
+            test.outputs.append(error("TestFailed", result.failure))
+        return not result.failure
+
+    def _try(self, test: Cell, original: MasterCell) -> TestResult:
+        visible = self._kernel.run(
+            original.released, restore=True, keep=bound_by(original.released)
+        )
+        test.outputs = [output for output in visible.outputs if output["output_type"] != "error"]
+        if visible.failure:
+            symptom = f"{visible.failure['ename']}: {visible.failure['evalue']}"
+            if visible.failure["ename"] == "DataError":
+                self._check_own_data()
+            return TestResult(symptom, symptom=symptom)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                exec(compile(original.hidden, original.grade_id, "exec"), self._names_for(original))
+        except FromOtherProcess as raised:
+            symptom = f"{type(raised).__name__}: {str(raised)[:300]}"
+            return TestResult(f"{_line_of(raised, original)}\n{symptom}", symptom=symptom)
+        except Exception as raised:
+            text = f"{type(raised).__name__}: {str(raised).strip()[:1500]}"
+            if isinstance(raised, _TESTS_OWN_FAULTS) or type(raised).__name__ == "DataError":
+                raise GraderFault(f"{original.grade_id} is broken: {text}") from raised
+            return TestResult(f"{_line_of(raised, original)}\n{text}")
+        return TestResult()
+
+    def _check_own_data(self) -> None:
+        """The kit could not read its files. If ours cannot either, that is not the student's doing."""
+        import labkit
+
+        try:
+            labkit.load_mnist(1)
+            labkit.diagnosis.exercises()
+        except labkit.DataError as raised:
+            raise GraderFault(f"the assignment's own files are damaged: {raised}") from raised
+
+    def _names_for(self, test: MasterCell) -> dict[str, Any]:
+        """Imported names are imported here. Any other is the notebook's, as data or as a proxy."""
+        wanted = free_names(test.hidden) - set(dir(builtins))
+        names: dict[str, Any] = {}
+        for part in given_statements(self._master):
+            if part.kind == "import" and part.binds & wanted:
+                exec(part.source, names)
+        for name in wanted - names.keys():
+            if name not in self._notebook_names:
+                raise NameError(f"nothing in the notebook defines {name}")
+            names[name] = self._kernel.fetch(name)
+        return names
+
+    @cached_property
+    def _notebook_names(self) -> set[str]:
+        code = [cell for cell in self._master.cells if cell.cell_type == "code"]
+        return {name for cell in code for name in bound_by(cell.released)}
+
+    @cached_property
+    def _models(self) -> dict[str, Any]:
+        names: dict[str, Any] = {}
+        exec(joined(model_statements(self._master, self._master.functions)), names)
+        return names
+
+    def diagnose(self, name: str) -> Mistake:
+        """What the visible check makes of the function; its kind is "right" if it sees no fault."""
+        if name in self._over_limit:
+            finding = f"It was stopped, since {self._over_limit[name]}."
+            return Mistake("limit", finding, "The function passes a limit, or ends its kernel.")
+        if reason := self._undefined.get(name):
+            return Mistake("undefined", reason, "The function's definition does not run.")
+        with suppress(KernelLost, Exception), self._kernel.cell(self._budget):
+            kind, finding, cause = self._kernel.result_of((), do="diagnose", name=name)
+            return Mistake(plain(kind, 20), plain(finding, 3000), plain(cause, 400))
+        return Mistake("unknown")
+
+    def _run_for_marker(self, cell: Cell) -> None:
+        if cell.master and NOT_IN_GRADING in cell.master.metadata.get("tags", []):
+            return
+        try:
+            with self._kernel.cell(self._budget):
+                cell.outputs = self._kernel.run(
+                    runnable(cell.source),
+                    restore=cell.role in ("given", "manual"),
+                    keep_going=cell.role in ("answer", "extra") or not cell.is_blank,
+                    keep=bound_by(cell.source) if cell.role == "given" else (),
+                ).outputs
+        except KernelLost as lost:
+            cell.outputs = [error("CellStopped", f"This cell was stopped, since {lost}.")]
+            self._verdict.repairs.append(f"stopped a cell that earns no automatic points: {lost}")
+
+
+def _line_of(raised: Exception, test: MasterCell) -> str:
+    frames = traceback.extract_tb(raised.__traceback__)
+    numbers = [frame.lineno for frame in frames if frame.filename == test.grade_id and frame.lineno]
+    return f"At: {test.hidden.splitlines()[numbers[0] - 1].strip()}" if numbers else ""

@@ -1,0 +1,1 @@
+"""From an LMS download to notebooks that are ready to run."""

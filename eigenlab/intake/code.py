@@ -1,0 +1,215 @@
+"""A cell as a list of top-level statements, each with the names that it binds and reads."""
+
+import ast
+import re
+import symtable
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+_PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
+_WRAPPING_MAGIC = re.compile(r"\A\s*%%(time|capture)\b.*")
+_STARTS_BLOCK = re.compile(r"(?!(else|elif|except|finally)\b)[^\s#)\]}]")
+# Statements that bind no name that can be seen here, yet may supply one.
+_PREPARES = re.compile(
+    r"from \S+ import \*|from __future__ |sys\.path\b"
+    r"|get_ipython\(\)\.run_(cell_magic\('writefile'|line_magic\('run')"
+)
+_MOST_BLOCKS_IN_A_STATEMENT = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    source: str
+    kind: str = "other"  # or "import", "definition", "constant", "stub", "prepares", "broken"
+    binds: frozenset[str] = frozenset()
+    reads: frozenset[str] = frozenset()
+    functions: frozenset[str] = frozenset()
+
+    @property
+    def only_declares(self) -> bool:
+        return self.kind in ("import", "definition", "constant", "stub")
+
+
+@lru_cache(maxsize=4096)
+def statements(cell: str) -> tuple[Statement, ...]:
+    """Split a cell. A part that does not parse becomes a statement that raises its SyntaxError."""
+    try:
+        return _parsed(cell)
+    except _PARSE_ERRORS:
+        text = _without_magics(cell)
+    try:
+        return _parsed(text)
+    except _PARSE_ERRORS:
+        return tuple(_salvaged(text))
+
+
+def runnable(cell: str) -> str:
+    """The cell, such that a line which is not Python stops nothing but itself."""
+    parts = statements(cell)
+    return joined(parts) if any(part.kind == "broken" for part in parts) else cell
+
+
+def joined(parts: Iterable[Statement]) -> str:
+    return "\n\n".join(part.source for part in parts)
+
+
+def bound_by(cell: str) -> set[str]:
+    return {name for part in statements(cell) for name in part.binds}
+
+
+def free_names(cell: str) -> set[str]:
+    """The names that a cell reads without having bound them."""
+    free: set[str] = set()
+    bound: set[str] = set()
+    for part in statements(cell):
+        own, _ = _symbols(part.source)
+        free |= part.reads - bound - own
+        bound |= own
+    return free
+
+
+def needed(
+    parts: Sequence[Statement], names: Iterable[str], given_elsewhere: Iterable[str] = ()
+) -> list[Statement]:
+    """The statements on which `names` depend, directly or not, in their own order."""
+    binders: dict[str, list[Statement]] = {}
+    for part in parts:
+        for name in part.binds.difference(given_elsewhere):
+            binders.setdefault(name, []).append(part)
+    pending, chosen = list(names), set()
+    while pending:
+        for part in binders.pop(pending.pop(), []):
+            if part not in chosen:
+                chosen.add(part)
+                pending += part.reads
+    return [part for part in parts if part in chosen]
+
+
+def _without_magics(cell: str) -> str:
+    from IPython.core.inputtransformer2 import TransformerManager
+
+    try:
+        return str(TransformerManager().transform_cell(_WRAPPING_MAGIC.sub("", cell)))
+    except Exception:
+        return cell
+
+
+def _parsed(text: str) -> tuple[Statement, ...]:
+    with warnings.catch_warnings(action="ignore"):
+        nodes = ast.parse(text).body
+        lines = text.split("\n")
+        parts = []
+        for node, following in zip(nodes, [*nodes[1:], None], strict=False):
+            first = min(n.lineno for n in [node, *getattr(node, "decorator_list", [])])
+            shares_a_line = node.col_offset or (following and following.lineno == node.end_lineno)
+            own_lines = "\n".join(lines[first - 1 : node.end_lineno])
+            parts.append(_described(node, ast.unparse(node) if shares_a_line else own_lines))
+    return tuple(parts)
+
+
+def _salvaged(text: str) -> Iterator[Statement]:
+    lines = text.split("\n")
+    starts = sorted({0, *(n for n, line in enumerate(lines) if _STARTS_BLOCK.match(line))})
+    blocks = ["\n".join(lines[a:b]) for a, b in zip(starts, [*starts[1:], None], strict=True)]
+    index = 0
+    while index < len(blocks):
+        errors = []
+        # A string or a bracket may run on over lines that look like new statements.
+        for count in range(1, min(_MOST_BLOCKS_IN_A_STATEMENT, len(blocks) - index) + 1):
+            try:
+                yield from _parsed("\n".join(blocks[index : index + count]))
+                index += count
+                break
+            except _PARSE_ERRORS as error:
+                errors.append(error)
+        else:
+            yield _broken(blocks[index], errors[0])
+            index += 1
+
+
+def _broken(block: str, error: Exception) -> Statement:
+    message = str(getattr(error, "msg", "the code is nested too deeply"))
+    if line := (getattr(error, "text", None) or "").strip():
+        message += f", in the line: {line[:120]}"
+    names = frozenset(re.findall(r"^\s*def\s+(\w+)", block, re.MULTILINE)[:1])
+    return Statement(f"raise SyntaxError({message!r})", "broken", names, functions=names)
+
+
+def _described(node: ast.stmt, source: str) -> Statement:
+    assigned, reads = _symbols(source)
+    own_scope = list(_at_top_level(node))
+    changed = {_root(n) for n in own_scope if isinstance(getattr(n, "ctx", None), ast.Store)}
+    changed |= {
+        _root(n.value.func.value)
+        for n in own_scope
+        if isinstance(n, ast.Expr)
+        and isinstance(n.value, ast.Call)
+        and isinstance(n.value.func, ast.Attribute)
+    }
+    functions = {n.name for n in own_scope if isinstance(n, ast.FunctionDef)}
+    if isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda):
+        functions |= assigned
+    binds = assigned | (changed & reads)
+    return Statement(source, _kind(node, source), binds, reads, frozenset(functions))
+
+
+def _kind(node: ast.stmt, source: str) -> str:
+    if _PREPARES.match(source):
+        return "prepares"
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        return "import"
+    if isinstance(node, ast.FunctionDef) and _is_placeholder(node.body):
+        return "stub"
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        return "definition"
+    if isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant | ast.Lambda):
+        return "constant"
+    return "other"
+
+
+def _is_placeholder(body: list[ast.stmt]) -> bool:
+    def does_nothing(node: ast.stmt) -> bool:
+        if isinstance(node, ast.Raise):
+            return "NotImplementedError" in ast.unparse(node)
+        return isinstance(node, ast.Pass) or (
+            isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        )
+
+    return all(map(does_nothing, body))
+
+
+@lru_cache(maxsize=4096)
+def _symbols(source: str) -> tuple[frozenset[str], frozenset[str]]:
+    """The global names that a statement assigns and reads, at any depth."""
+    try:
+        top = symtable.symtable(source, "<cell>", "exec")
+    except SyntaxError:  # a top-level await, which IPython allows
+        words = frozenset(re.findall(r"[^\W\d]\w*", source))
+        return frozenset(re.findall(r"^(\w+)\s*=", source)), words
+    assigned, reads = set(), set()
+    tables = [top]
+    while tables:
+        table = tables.pop()
+        tables += table.get_children()
+        for symbol in table.get_symbols():
+            if table is top or symbol.is_global():
+                if symbol.is_assigned() or symbol.is_imported():
+                    assigned.add(symbol.get_name())
+                if symbol.is_referenced():
+                    reads.add(symbol.get_name())
+    return frozenset(assigned), frozenset(reads)
+
+
+def _at_top_level(node: ast.AST) -> Iterator[ast.AST]:
+    yield node
+    if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Lambda):
+        for child in ast.iter_child_nodes(node):
+            yield from _at_top_level(child)
+
+
+def _root(node: ast.AST) -> str:
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else ""

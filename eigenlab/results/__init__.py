@@ -1,0 +1,1 @@
+"""What grading leaves behind: statuses, marks, sheets, feedback and the report."""

@@ -1,0 +1,149 @@
+"""Where each student stands now: a status, marks, and anything that needs a person."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from nbgrader import api
+from sqlalchemy import Connection, select
+
+from ..course import tables
+from ..course.master import Exercise
+from ..course.released import Released
+from ..intake.people import People
+from .lateness import Late, LatePolicy
+from .store import Result, Store
+
+STATUSES = ("graded", "needs-marking", "unreadable", "failed", "stale", "missing")
+CellName = tuple[str, str]  # the notebook and the grade_id
+
+
+@dataclass(slots=True)
+class Mark:
+    points: float
+    is_open: bool
+    by_hand: bool
+
+
+@dataclass
+class Standing:
+    student: str
+    name: str
+    status: str
+    result: Result = field(default_factory=Result)
+    marks: dict[CellName, Mark] = field(default_factory=dict)
+    late: Late = field(default_factory=Late)
+    penalty: float = 0
+    attention: list[str] = field(default_factory=list)
+
+    @property
+    def has_score(self) -> bool:
+        return self.status in ("graded", "needs-marking")
+
+    @property
+    def score(self) -> float | None:
+        earned = sum(mark.points for mark in self.marks.values())
+        return round(earned - self.penalty, 6) if self.has_score else None
+
+    def marks_for(self, exercise: Exercise) -> list[Mark]:
+        return [self.marks[exercise.notebook, cell.grade_id] for cell in exercise.cells]
+
+    def points_for(self, exercise: Exercise) -> float | None:
+        """None if the student has no score, or this exercise still waits for its first mark."""
+        if not self.has_score or any(m.is_open and not m.by_hand for m in self.marks_for(exercise)):
+            return None
+        return sum(mark.points for mark in self.marks_for(exercise))
+
+
+@dataclass
+class Standings:
+    released: Released
+    people: People
+    students: list[Standing]
+    warnings: list[str]
+
+    def with_status(self, *statuses: str) -> list[Standing]:
+        return [standing for standing in self.students if standing.status in statuses]
+
+
+def read_standings(released: Released) -> Standings:
+    course = released.course
+    with tables.database(course) as engine:
+        store = Store(released, engine)
+        results = store.results()
+        with engine.connect() as db:
+            people, marks = People.load(db), _marks(db, released.name)
+    policy = LatePolicy(course, released.name, people)
+
+    students = []
+    everyone = {*people.students, *course.students_in("submitted", released.name), *results}
+    for student in sorted(everyone):
+        standing = Standing(student, people.name_of(student), "missing")
+        students.append(standing)
+        result = results.get(student)
+        if not (key := released.key_of(student)):
+            if result:
+                standing.attention.append(
+                    "the hand-in has gone from submitted/ since it was graded"
+                )
+        elif result and result.fault and result.key == key:
+            standing.status = "failed"
+            standing.attention.append(f"the grader failed: {result.fault}")
+        elif result and store.is_current(student, result, key):
+            standing.result, standing.marks = result, marks[student]
+            _assess(standing, released, policy)
+        else:
+            standing.status = "stale"
+
+    warnings = list(policy.warnings)
+    if edited := released.edited_since():
+        warnings.append(
+            f"{', '.join(edited)} changed in source/ after the last release. Grading ignores that "
+            f"until you run `eigenlab release {released.name}`."
+        )
+    return Standings(released, people, students, warnings)
+
+
+def _assess(standing: Standing, released: Released, policy: LatePolicy) -> None:
+    result, marks = standing.result, standing.marks
+    standing.attention += result.problems + result.flags
+    if result.problems:
+        standing.status = "unreadable"
+        return
+    standing.status = "needs-marking" if any(m.is_open for m in marks.values()) else "graded"
+    for exercise in released.exercises:
+        for cell, mark in zip(exercise.cells, standing.marks_for(exercise), strict=True):
+            if mark.by_hand and mark.is_open:
+                standing.attention.append(f"the answer changed after {cell.grade_id} was marked")
+    standing.late = policy.lateness_of(standing.student)
+    earned = sum(mark.points for mark in marks.values())
+    standing.penalty = min(max(earned, 0), released.points * standing.late.percent / 100)
+    if standing.late.needs_attention:
+        standing.attention.append(standing.late.description)
+
+
+def _marks(db: Connection, assignment: str) -> dict[str, dict[CellName, Mark]]:
+    grade = api.Grade
+    query = (
+        select(
+            api.SubmittedAssignment.student_id,
+            api.Notebook.name,
+            api.BaseCell.name,
+            grade.score,
+            grade.needs_manual_grade,
+            grade.manual_score,
+        )
+        .select_from(grade)
+        .join(api.BaseCell, grade.cell_id == api.BaseCell.id)
+        .join(api.Notebook, api.BaseCell.notebook_id == api.Notebook.id)
+        .join(api.Assignment, api.Notebook.assignment_id == api.Assignment.id)
+        .join(api.SubmittedNotebook, grade.notebook_id == api.SubmittedNotebook.id)
+        .join(
+            api.SubmittedAssignment,
+            api.SubmittedNotebook.assignment_id == api.SubmittedAssignment.id,
+        )
+        .where(api.Assignment.name == assignment)
+    )
+    marks: dict[str, dict[CellName, Mark]] = defaultdict(dict)
+    for student, notebook, cell, points, is_open, manual in db.execute(query):
+        marks[student][notebook, cell] = Mark(points, is_open, manual is not None)
+    return marks

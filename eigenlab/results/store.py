@@ -1,0 +1,251 @@
+"""Store one student's result: the executed notebooks, then the marks in a single transaction."""
+
+import os
+import shutil
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from nbformat import from_dict
+from nbgrader import api
+from nbgrader.utils import determine_grade
+from sqlalchemy import Connection, Engine, bindparam, delete, insert, select, update
+
+from ..course import tables
+from ..course.master import Master, MasterCell
+from ..course.released import Released
+from ..errors import GraderFault
+from ..files import MB, copy_files, files_under, replacing
+from ..grading.verdicts import NotebookVerdict, TestResult, Verdict
+from .lateness import handed_in_at
+
+KEY_FILE = ".graded"
+NO_RESPONSE = "No response."
+
+
+@dataclass
+class Result:
+    """What the gradebook has no column for. Cells and functions are named "notebook/name"."""
+
+    key: str = ""
+    automatic: float | None = None
+    fault: str = ""
+    problems: list[str] = field(default_factory=list)
+    flags: list[str] = field(default_factory=list)
+    repairs: list[str] = field(default_factory=list)
+    absent: list[str] = field(default_factory=list)
+    mistakes: dict[str, dict[str, str]] = field(default_factory=dict)
+    symptoms: dict[str, str] = field(default_factory=dict)
+    answers: dict[str, str] = field(default_factory=dict)
+
+
+class Store:
+    def __init__(self, released: Released, engine: Engine) -> None:
+        self._released, self._engine = released, engine
+        self._course, self._name = released.course, released.name
+        with engine.connect() as db:
+            self._assignment_id = db.scalar(select(api.Assignment.id).filter_by(name=self._name))
+            notebooks = select(api.Notebook.name, api.Notebook.id)
+            rows = db.execute(notebooks.filter_by(assignment_id=self._assignment_id))
+            self._notebook_ids = {row.name: row.id for row in rows}
+            cells = api.BaseCell.__table__
+            rows = db.execute(
+                select(cells).where(cells.c.notebook_id.in_(self._notebook_ids.values()))
+            )
+            self._cell_ids = {(row.notebook_id, row.name, row.type): row.id for row in rows}
+
+    def results(self, student: str | None = None) -> dict[str, Result]:
+        """The results whose marks are still in the gradebook, and the failures."""
+        query = select(tables.results).filter_by(assignment=self._name)
+        submitted = select(api.SubmittedAssignment.student_id).filter_by(
+            assignment_id=self._assignment_id
+        )
+        if student is not None:
+            query, submitted = (
+                query.filter_by(student=student),
+                submitted.filter_by(student_id=student),
+            )
+        with self._engine.connect() as db:
+            has_marks = set(db.scalars(submitted))
+            found = {row.student: Result(**row.result) for row in db.execute(query)}
+        return {name: result for name, result in found.items() if name in has_marks or result.fault}
+
+    def is_current(self, student: str, result: Result | None, key: str) -> bool:
+        folder = self._course.path("autograded", self._name, student)
+        with suppress(OSError):
+            if result and not result.fault and result.key == key:
+                whole = all((folder / f"{m.name}.ipynb").exists() for m in self._released.masters)
+                return whole and (folder / KEY_FILE).read_text() == key
+        return False
+
+    def save_fault(self, student: str, key: str, fault: str) -> None:
+        """Record that grading failed. Any earlier marks stay, and so does what they were about."""
+        earlier = self.results(student).get(student, Result())
+        with self._engine.begin() as db:
+            self._put(db, student, Result(key, earlier.automatic, fault, answers=earlier.answers))
+
+    def save(self, student: str, key: str, verdict: Verdict, support: Path) -> Result:
+        earlier = self.results(student).get(student, Result())
+        scores = {m.name: _scores(m, verdict[m.name]) for m in self._released.masters}
+        result = _result_of(key, verdict, earlier)
+        result.automatic = sum(score or 0 for cells in scores.values() for score in cells.values())
+        # The folder carries the key too, so an interruption between these steps reads as stale.
+        self._write_folder(student, key, verdict, support)
+        with self._engine.begin() as db:
+            _row_id(db, api.Student, id=student)
+            submission = _row_id(
+                db, api.SubmittedAssignment, assignment_id=self._assignment_id, student_id=student
+            )
+            self._set_timestamp(db, student)
+            for master in self._released.masters:
+                changed = {
+                    cell
+                    for cell, answer in verdict[master.name].answers.items()
+                    if earlier.answers.get(f"{master.name}/{cell}", answer) != answer
+                }
+                self._put_marks(
+                    db, submission, master, verdict[master.name], scores[master.name], changed
+                )
+            self._put(db, student, result)
+        return result
+
+    def update_timestamps(self, students: list[str]) -> None:
+        """Formgrader takes a hand-in for ungraded if its time differs from the gradebook's."""
+        with self._engine.begin() as db:
+            for student in students:
+                self._set_timestamp(db, student)
+
+    def _set_timestamp(self, db: Connection, student: str) -> None:
+        with suppress(ValueError):  # the student's status reports it
+            time = handed_in_at(self._course.path("submitted", self._name, student))
+            row = update(api.SubmittedAssignment.__table__)
+            row = row.filter_by(assignment_id=self._assignment_id, student_id=student)
+            db.execute(row.values(timestamp=time and time.replace(tzinfo=None)))
+
+    def _put(self, db: Connection, student: str, result: Result) -> None:
+        db.execute(delete(tables.results).filter_by(assignment=self._name, student=student))
+        row = {"assignment": self._name, "student": student, "result": asdict(result)}
+        db.execute(insert(tables.results), row)
+
+    def _put_marks(
+        self,
+        db: Connection,
+        submission: str,
+        master: Master,
+        verdict: NotebookVerdict,
+        scores: dict[str, float | None],
+        changed: set[str],
+    ) -> None:
+        notebook_id = self._notebook_ids[master.name]
+        handed = _row_id(
+            db, api.SubmittedNotebook, notebook_id=notebook_id, assignment_id=submission
+        )
+        grades, comments = {}, {}
+        for cell in master.cells:
+            ids = {
+                kind: self._cell_ids.get((notebook_id, cell.grade_id, kind))
+                for kind in ("GradeCell", "SolutionCell", "TaskCell")
+            }
+            if cell_id := ids["GradeCell"] or ids["TaskCell"]:
+                grades[cell_id] = cell.grade_id
+            if cell_id := ids["SolutionCell"] or ids["TaskCell"]:
+                comments[cell_id] = cell.grade_id
+
+        def grade(name: str, row: Any) -> dict[str, Any]:
+            is_open = scores[name] is None
+            if row and row.manual_score is not None:
+                is_open = row.needs_manual_grade or name in changed
+            return {"auto_score": scores[name], "needs_manual_grade": is_open}
+
+        def comment(name: str, _: Any) -> dict[str, Any]:
+            return {"auto_comment": NO_RESPONSE if name in verdict.unanswered else None}
+
+        for table, cells, values in [(api.Grade, grades, grade), (api.Comment, comments, comment)]:
+            table = table.__table__
+            # The only index starts with cell_id. Without it, each student would scan the class.
+            mine = select(table).where(table.c.cell_id.in_(cells), table.c.notebook_id == handed)
+            rows = {row.cell_id: row for row in db.execute(mine)}
+            if old := [values(cells[c], row) | {"row": row.id} for c, row in rows.items()]:
+                db.execute(update(table).where(table.c.id == bindparam("row")), old)
+            if new := [values(n, None) | {"cell_id": c} for c, n in cells.items() if c not in rows]:
+                db.execute(insert(table).values(notebook_id=handed), new)
+
+    def _write_folder(self, student: str, key: str, verdict: Verdict, support: Path) -> None:
+        with replacing(self._course.path("autograded", self._name, student)) as folder:
+            folder.mkdir()
+            own = files_under(self._course.path("submitted", self._name, student))
+            for name in self._released.support.keys() - (own.keys() & self._released.students_own):
+                _link_or_copy(support / name, folder / name)
+            for name, notebook in verdict.items():
+                (folder / f"{name}.ipynb").write_text(notebook.text)
+            (folder / KEY_FILE).write_text(key)
+            for name, path in own.items():
+                fits = path.stat().st_size <= self._course.limits.file_mb * MB
+                if fits and ".ipynb" not in name and not (folder / name).exists():
+                    with suppress(FileExistsError, NotADirectoryError):
+                        copy_files({name: path}, folder)
+
+
+def _link_or_copy(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)
+
+
+def _row_id(db: Connection, model: Any, **values: Any) -> str:
+    table = model.__table__
+    if (found := db.scalar(select(table.c.id).filter_by(**values))) is None:
+        found = values.setdefault("id", api.new_uuid())
+        db.execute(insert(table), values)
+    return str(found)
+
+
+def _scores(master: Master, verdict: NotebookVerdict) -> dict[str, float | None]:
+    """Each graded cell's automatic score, which is None where a person must decide."""
+
+    def score(cell: MasterCell) -> float | None:
+        if verdict.state != "ran":
+            return 0 if verdict.state == "missing" else None
+        if cell.role == "test":
+            return _test_score(cell, verdict.tests[cell.grade_id])
+        return 0 if cell.grade_id in verdict.unanswered else None
+
+    return {
+        cell.grade_id: score(cell) for exercise in master.exercises() for cell in exercise.cells
+    }
+
+
+def _test_score(cell: MasterCell, result: TestResult) -> float:
+    if result.failure or not result.value:
+        return 0 if result.failure else cell.points
+    outputs = [{"output_type": "execute_result", "data": {"text/plain": result.value}}]
+    try:
+        graded = from_dict({"cell_type": "code", "metadata": cell.metadata, "outputs": outputs})
+        return float(determine_grade(graded)[0])
+    except ValueError as error:
+        raise GraderFault(
+            f"{cell.grade_id} gave {result.value} of {cell.points:g} points"
+        ) from error
+
+
+def _result_of(key: str, verdict: Verdict, earlier: Result) -> Result:
+    result = Result(key, answers=dict(earlier.answers))
+    for name, notebook in verdict.items():
+        if notebook.state != "ran":
+            result.absent.append(name)
+        if notebook.state == "missing":
+            result.flags.append(f"{name}.ipynb was not handed in, and earns nothing")
+        elif notebook.problem:
+            result.problems.append(notebook.problem)
+        result.flags += [f"{name}.ipynb: {flag}" for flag in dict.fromkeys(notebook.flags)]
+        result.repairs += [f"{name}.ipynb: {repair}" for repair in dict.fromkeys(notebook.repairs)]
+        result.mistakes |= {f"{name}/{f}": asdict(m) for f, m in notebook.mistakes.items()}
+        result.symptoms |= {
+            f"{name}/{c}": t.symptom for c, t in notebook.tests.items() if t.symptom
+        }
+        result.answers |= {f"{name}/{cell}": answer for cell, answer in notebook.answers.items()}
+    result.problems = list(dict.fromkeys(result.problems))
+    return result

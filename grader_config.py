@@ -1,0 +1,47 @@
+"""Every setting of the course, for eigenlab, nbgrader's own commands and Formgrader alike.
+
+nbgrader's other settings may be added here too.
+"""
+
+c = get_config()
+
+# The course's name in nbgrader's exchange on JupyterHub.
+c.CourseDirectory.course_id = "eigenlab"
+
+# --- Limits on students' code. Changing one makes the marks stale, until the next `grade`. ---
+
+# Seconds of CPU time for one cell, and for one notebook.
+c.Limits.cell_seconds = 60
+c.Limits.notebook_seconds = 600
+# Code that sleeps or blocks uses no CPU, so it is stopped after this many times as long.
+# Waiting for a turn on a busy machine does not count.
+c.Limits.wall_clock_factor = 3
+# Memory for one notebook, on top of what Python and its libraries take.
+c.Limits.memory_mb = 2048
+# Output kept from one cell. The rest is dropped, which costs no points.
+c.Limits.output_mb = 1
+# The size of one handed-in file.
+c.Limits.file_mb = 100
+
+# Real hand-ins are refused on a system with no sandbox (Linux before 6.7, or macOS). With False
+# they are graded anyway, and students' code can then read and change whatever you can.
+c.Sandbox.required = True
+
+# --- Limits on a download from the learning management system, once unpacked. ---
+
+c.Downloads.max_mb = 10_000
+c.Downloads.max_files = 100_000
+
+# --- Lateness. A change shows at once in the marks; no notebook runs again. ---
+
+# For example {"pca": "2027-02-12 17:00"}. A date with no time means the end of that day.
+c.Lateness.due = {}
+# The zone of due dates, extensions and the times in downloads, such as "Europe/Berlin".
+c.Lateness.time_zone = "UTC"
+# Work that is no later than this is on time. Later work is counted from the due date.
+c.Lateness.grace_minutes = 0
+# Each day or part of a day costs this percentage of the assignment's points, up to the cap.
+c.Lateness.percent_per_day = 10
+c.Lateness.cap_percent = 100
+# A CSV file with the columns student, assignment, and either due or days. It need not exist.
+c.Lateness.extensions = "extensions.csv"

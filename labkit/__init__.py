@@ -1,0 +1,26 @@
+"""The students' kit: data, self-checks and plots.
+
+Instructors edit the copy at the top of the course. Each release replaces the others with it.
+"""
+
+from .checks import NotAttempted, check, needs, summary
+from .datasets import DataError, load_mnist, nmf_problem
+from .diagnosis import diagnose
+from .outcomes import numbers
+from .testing import assert_close, assert_close_up_to_sign, assert_keeps_arguments, call
+
+__all__ = [
+    "DataError",
+    "NotAttempted",
+    "assert_close",
+    "assert_close_up_to_sign",
+    "assert_keeps_arguments",
+    "call",
+    "check",
+    "diagnose",
+    "load_mnist",
+    "needs",
+    "nmf_problem",
+    "numbers",
+    "summary",
+]

@@ -1,0 +1,8 @@
+"""Errors that a student should read as a sentence."""
+
+
+class PlainError(Exception):
+    """Jupyter shows this as its message alone, with no traceback."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [f"{type(self).__name__}: {self}"]

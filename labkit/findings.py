@@ -1,0 +1,87 @@
+"""Put into words how an outcome differs from the right one."""
+
+import linecache
+import textwrap
+from typing import Any
+
+import numpy as np
+
+from .outcomes import Function, Outcome, arguments_of
+
+
+def describe(
+    function: Function,
+    exercise: dict[str, Any],
+    example: dict[str, Any],
+    expected: Outcome,
+    seen: Outcome,
+) -> str:
+    """A headline, then the input, what was expected and what came back."""
+    headline, wanted, got = _difference(function, exercise, example, expected, seen)
+    given = "\n".join(
+        _hanging(f"{name} = ", _shown(value)) for name, value in arguments_of(example).items()
+    )
+    rows = [("Given:    ", given), ("Expected: ", wanted), ("Got:      ", got)]
+    details = "\n".join(_hanging(label, text) for label, text in rows if text)
+    return f"on {example['about']}, {headline}.\n{textwrap.indent(details, '  ')}"
+
+
+def _difference(
+    function: Function,
+    exercise: dict[str, Any],
+    example: dict[str, Any],
+    expected: Outcome,
+    seen: Outcome,
+) -> tuple[str, str, str]:
+    wanted = f"a {expected.error}" if expected.error else " and ".join(exercise["returns"])
+    if seen.trouble == "raised":
+        return f"it raised {seen.error}", wanted, _error_and_line(function, seen)
+    if seen.trouble == "endless":
+        return "it was still running when the check stopped it", "", ""
+    if expected.error:
+        got = ", ".join(map(_shown, seen.parts.values())) or seen.detail or "None"
+        return f"it should raise {expected.error}, and did not", wanted, got
+    if seen.trouble == "no-return":
+        return "it returned nothing", wanted, "None"
+    if seen.trouble == "form":
+        return "it did not return what the docstring lists", wanted, seen.detail
+
+    for label, shape in expected.shapes.items():
+        if seen.shapes[label] != shape:
+            return f"{label} has the wrong shape", _shape(shape), _shape(seen.shapes[label])
+    for label, right in expected.parts.items():
+        part = seen.parts[label]
+        if np.allclose(part, right, example["rtol"], example["atol"]):
+            continue
+        if right.dtype == bool:
+            return f"it is not true that {label}", "", ""
+        if not np.isfinite(part).all():
+            return f"{label} holds NaN or infinity", _shown(right), _shown(part)
+        signs = " (either sign would do)" if example["view"] == "either-sign" else ""
+        return f"{label} has the wrong value{signs}", _shown(right), _shown(part)
+    return "the result is wrong", "", ""
+
+
+def _error_and_line(function: Function, seen: Outcome) -> str:
+    code = getattr(function, "__code__", None)
+    line = linecache.getline(code.co_filename, seen.line).strip() if code else ""
+    return f"{seen.error}: {seen.detail}" + (f"\nin the line: {line}" if line else "")
+
+
+def _shape(shape: tuple[int, ...]) -> str:
+    return f"shape {shape}" if shape else "a single number"
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, np.random.Generator):
+        return "a seeded generator"
+    if not isinstance(value, np.ndarray):
+        return repr(value)
+    if value.ndim == 0:
+        return f"{value:.6g}"
+    tiny = np.abs(value[value != 0]).min(initial=1) < 1e-17
+    return np.array2string(value, precision=5, suppress_small=not tiny, threshold=60)
+
+
+def _hanging(label: str, text: str) -> str:
+    return label + text.replace("\n", "\n" + " " * len(label))
