@@ -1,7 +1,9 @@
 """Turn a source notebook into a master, and refuse one that could not be graded fairly."""
 
 import copy
+import json
 import re
+from dataclasses import asdict
 from pathlib import Path
 
 import nbformat
@@ -28,18 +30,19 @@ def master_of(
         MasterCell(
             id=cell.id if has_ids else f"cell-{position}",
             cell_type=cell.cell_type,
-            metadata=dict(cell.metadata),
+            metadata=cell.metadata,
             model=written.source,
             graded=cell.source,
             released=shown.source,
             hidden="".join(region.findall(cell.source)),
-            attachments=dict(cell.get("attachments", {})),
+            attachments=cell.get("attachments", {}),
         )
         for position, (written, cell, shown) in enumerate(
             zip(model.cells, graded.cells, released.cells, strict=True)
         )
     ]
-    master = Master(name, dict(released.metadata), cells)
+    # Plain dictionaries, or unpickling a NotebookNode would make every judge import nbformat.
+    master = Master.restored(json.loads(json.dumps(asdict(Master(name, released.metadata, cells)))))
     if master.has_trusted_tests:
         _check_conventions(master)
     return master

@@ -103,4 +103,4 @@ def draw_groups(ax: Axes, points: Any, groups: Mapping[str, np.ndarray]) -> None
         ax.plot(*points[rest].T, ".", color="#BBBBBB", markersize=3, label="other digits")
     for (name, mask), marker, colour in zip(groups.items(), "o^", (BLUE, ORANGE), strict=True):
         ax.plot(*points[mask].T, marker, color=colour, markersize=3.5, alpha=0.6, label=name)
-    ax.legend(loc="upper right", markerscale=1.6)
+    ax.legend(loc="upper right", markerscale=1.6, frameon=True, framealpha=0.9)

@@ -28,7 +28,7 @@ def cloud(readings: np.ndarray, variances: Any = None, axes: Any = None) -> None
 def camera_signals(times: np.ndarray, signals: Any) -> None:
     """Plot the two coordinates that each of the three cameras records."""
     signals = numbers(signals)
-    with panels(10, 2.6, columns=3, sharey=True) as axes:
+    with panels(9, 2.6, columns=3, sharey=True) as axes:
         for camera, ax in enumerate(axes):
             across, up = signals[:, 2 * camera : 2 * camera + 2].T
             draw_lines(ax, times, {"across": across, "up": up})
