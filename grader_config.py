@@ -29,7 +29,7 @@ c.Sandbox.required = True
 
 # --- Limits on a download from the learning management system, once unpacked. ---
 
-c.Downloads.max_mb = 10_000
+c.Downloads.max_mb = 2_000
 c.Downloads.max_files = 100_000
 
 # --- Lateness. A change shows at once in the marks; no notebook runs again. ---

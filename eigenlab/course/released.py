@@ -14,7 +14,7 @@ from sqlalchemy import Connection, delete, insert, select
 from .. import __version__
 from ..errors import EigenlabError
 from ..files import MB, copy_files, digest, digest_files, files_under, is_clutter, remove, replacing
-from ..intake.handin import RECEIPT_FILE, TIMESTAMP_FILE
+from ..intake.receipts import RECEIPT_FILE, TIMESTAMP_FILE
 from . import tables
 from .folder import Course
 from .master import Exercise, Master

@@ -37,7 +37,7 @@ class Sandbox:
 
 @dataclass(frozen=True)
 class Downloads:
-    max_mb: float = 10_000
+    max_mb: float = 2_000
     max_files: float = 100_000
 
 

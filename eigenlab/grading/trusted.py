@@ -135,8 +135,9 @@ class TrustedRun:
             with warnings.catch_warnings(action="ignore"):
                 exec(compile(original.hidden, original.grade_id, "exec"), self._names_for(original))
         except FromOtherProcess as raised:
-            symptom = f"{type(raised).__name__}: {str(raised)[:300]}"
-            return TestResult(f"{_line_of(raised, original)}\n{symptom}", symptom=symptom)
+            # The message may quote the test's data, so the student is told only the type.
+            kind = type(raised).__name__
+            return TestResult(f"{_line_of(raised, original)}\n{kind}: {raised}", symptom=kind)
         except Exception as raised:
             text = f"{type(raised).__name__}: {str(raised).strip()[:1500]}"
             if isinstance(raised, _TESTS_OWN_FAULTS) or type(raised).__name__ == "DataError":

@@ -35,7 +35,6 @@ def read_extensions(
     who, which = find_column(header, *_STUDENT), find_column(header, "assignment")
     due, days = find_column(header, *_DUE), find_column(header, *_DAYS)
     assignments = {name.casefold() for name in course.assignments()}
-    people = people.including(course.students_in("submitted", assignment))
 
     extensions: dict[str, Extension] = {}
     warnings = []

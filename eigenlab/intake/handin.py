@@ -13,9 +13,8 @@ from .archives import ZIP_ERRORS, Member, folder_members, zip_members
 from .code import statements
 from .notebook import HandedCell, Unreadable, read_cells
 from .rebuild import rebuild
+from .receipts import RECEIPT_FILE, TIMESTAMP_FILE
 
-TIMESTAMP_FILE = "timestamp.txt"
-RECEIPT_FILE = ".receipt.json"
 _MOST_ZIP_MEMBERS = 20_000
 _MOST_ZIP_DEPTH = 2
 # All that is read from one hand-in, as a multiple of the limit on one file.

@@ -127,10 +127,18 @@ class People:
             self._by_name[spelling].add(student)
         self._changed.add(student)
 
+    def unlink(self, wrong: str) -> None:
+        student = self._owners.pop(wrong)
+        self.students[student].keys.remove(wrong)
+        self._by_alias[value_of(wrong)].discard(student)
+
     def add(self, person: Person) -> str:
         base = _as_id(person.wanted_id) or _as_id(value_of(person.keys[0])) or "student"
         student, number = base, 1
-        while self._by_alias.get(value_of(key("", student))) or student in self.students:
+        # Some file systems ignore letter case.
+        while student.casefold() in map(
+            str.casefold, self._by_alias.get(value_of(key("", student)), ())
+        ):
             number += 1
             student = f"{base}-{number}"
         self.link(student, person)
@@ -146,6 +154,7 @@ class People:
     def identify(self, persons: Sequence[Person]) -> dict[Person, list[str]]:
         """The students that each person could be. Exactly one means a match; it is never a guess."""
         found = {person: self._by_keys(person) for person in persons}
+        # Two rows of a sheet, or two hand-ins, are two people.
         taken = {students[0] for students in found.values() if len(students) == 1}
         by_name = {}
         for person in (person for person in persons if not found[person]):

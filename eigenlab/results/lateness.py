@@ -1,22 +1,16 @@
 """How late a hand-in is, and what that costs. It is worked out afresh whenever marks are read."""
 
-import json
 import math
-from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
-from pathlib import Path
-
-from nbgrader.utils import parse_utc
+from datetime import datetime, timedelta
 
 from ..course.folder import Course
 from ..course.settings import CONFIG_FILE
 from ..errors import EigenlabError
 from ..intake.dates import parse_time
 from ..intake.extensions import read_extensions
-from ..intake.handin import RECEIPT_FILE, TIMESTAMP_FILE
 from ..intake.people import People
+from ..intake.receipts import TIMESTAMP_FILE, handed_in_at, receipt_in
 
 
 @dataclass
@@ -25,25 +19,6 @@ class Late:
     percent: float = 0
     description: str = ""
     needs_attention: bool = False
-
-
-def handed_in_at(folder: Path) -> datetime | None:
-    """The time in nbgrader's timestamp file. Raises ValueError if that is not a time."""
-    path = folder / TIMESTAMP_FILE
-    if not path.is_file() or not (text := path.read_text("utf-8-sig").strip()):
-        return None
-    try:
-        moment: datetime = parse_utc(text)
-    except (OverflowError, IndexError) as error:
-        raise ValueError(text) from error
-    return moment.replace(tzinfo=UTC)
-
-
-def receipt_in(folder: Path) -> Mapping[str, object]:
-    """What `collect` noted about the hand-in."""
-    with suppress(OSError, ValueError, TypeError):
-        return dict(json.loads((folder / RECEIPT_FILE).read_bytes()))
-    return {}
 
 
 class LatePolicy:

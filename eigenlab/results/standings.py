@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
 
 from nbgrader import api
 from sqlalchemy import Connection, select
@@ -60,6 +62,7 @@ class Standings:
     people: People
     students: list[Standing]
     warnings: list[str]
+    due: datetime | None
 
     def with_status(self, *statuses: str) -> list[Standing]:
         return [standing for standing in self.students if standing.status in statuses]
@@ -72,11 +75,11 @@ def read_standings(released: Released) -> Standings:
         results = store.results()
         with engine.connect() as db:
             people, marks = People.load(db), _marks(db, released.name)
+    people.including([*course.students_in("submitted", released.name), *results])
     policy = LatePolicy(course, released.name, people)
 
     students = []
-    everyone = {*people.students, *course.students_in("submitted", released.name), *results}
-    for student in sorted(everyone):
+    for student in sorted(people.students):
         standing = Standing(student, people.name_of(student), "missing")
         students.append(standing)
         result = results.get(student)
@@ -100,7 +103,7 @@ def read_standings(released: Released) -> Standings:
             f"{', '.join(edited)} changed in source/ after the last release. Grading ignores that "
             f"until you run `eigenlab release {released.name}`."
         )
-    return Standings(released, people, students, warnings)
+    return Standings(released, people, students, warnings, policy.due)
 
 
 def _assess(standing: Standing, released: Released, policy: LatePolicy) -> None:
@@ -121,28 +124,24 @@ def _assess(standing: Standing, released: Released, policy: LatePolicy) -> None:
         standing.attention.append(standing.late.description)
 
 
-def _marks(db: Connection, assignment: str) -> dict[str, dict[CellName, Mark]]:
-    grade = api.Grade
-    query = (
-        select(
-            api.SubmittedAssignment.student_id,
-            api.Notebook.name,
-            api.BaseCell.name,
-            grade.score,
-            grade.needs_manual_grade,
-            grade.manual_score,
-        )
-        .select_from(grade)
-        .join(api.BaseCell, grade.cell_id == api.BaseCell.id)
+def cell_query(table: Any, assignment: str, *columns: Any) -> Any:
+    """Select the student, notebook and cell of each grade or comment, and then `columns`."""
+    handed, submission = api.SubmittedNotebook, api.SubmittedAssignment
+    return (
+        select(submission.student_id, api.Notebook.name, api.BaseCell.name, *columns)
+        .select_from(table)
+        .join(api.BaseCell, table.cell_id == api.BaseCell.id)
         .join(api.Notebook, api.BaseCell.notebook_id == api.Notebook.id)
         .join(api.Assignment, api.Notebook.assignment_id == api.Assignment.id)
-        .join(api.SubmittedNotebook, grade.notebook_id == api.SubmittedNotebook.id)
-        .join(
-            api.SubmittedAssignment,
-            api.SubmittedNotebook.assignment_id == api.SubmittedAssignment.id,
-        )
+        .join(handed, table.notebook_id == handed.id)
+        .join(submission, handed.assignment_id == submission.id)
         .where(api.Assignment.name == assignment)
     )
+
+
+def _marks(db: Connection, assignment: str) -> dict[str, dict[CellName, Mark]]:
+    grade = api.Grade
+    query = cell_query(grade, assignment, grade.score, grade.needs_manual_grade, grade.manual_score)
     marks: dict[str, dict[CellName, Mark]] = defaultdict(dict)
     for student, notebook, cell, points, is_open, manual in db.execute(query):
         marks[student][notebook, cell] = Mark(points, is_open, manual is not None)

@@ -13,12 +13,12 @@ from nbgrader.utils import determine_grade
 from sqlalchemy import Connection, Engine, bindparam, delete, insert, select, update
 
 from ..course import tables
-from ..course.master import Master, MasterCell
+from ..course.master import Exercise, Master, MasterCell
 from ..course.released import Released
 from ..errors import GraderFault
 from ..files import MB, copy_files, files_under, replacing
 from ..grading.verdicts import NotebookVerdict, TestResult, Verdict
-from .lateness import handed_in_at
+from ..intake.receipts import handed_in_at
 
 KEY_FILE = ".graded"
 NO_RESPONSE = "No response."
@@ -38,6 +38,9 @@ class Result:
     mistakes: dict[str, dict[str, str]] = field(default_factory=dict)
     symptoms: dict[str, str] = field(default_factory=dict)
     answers: dict[str, str] = field(default_factory=dict)
+
+    def mistake_in(self, exercise: Exercise) -> dict[str, str]:
+        return self.mistakes.get(f"{exercise.notebook}/{exercise.name.rpartition('/')[2]}", {})
 
 
 class Store:

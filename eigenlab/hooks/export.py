@@ -1,0 +1,51 @@
+"""`nbgrader export`, with proper quoting, the course's late policy, and no zero for unread work."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from nbgrader.api import Gradebook
+from nbgrader.plugins import ExportPlugin
+
+from ..course.folder import Course
+from ..course.released import Released
+from ..errors import EigenlabError
+from ..results.export import Cell, write_csv
+from ..results.standings import read_standings
+
+# nbgrader's own columns, and the status.
+_HEADER = (
+    "assignment duedate timestamp student_id last_name first_name email raw_score "
+    "late_submission_penalty score max_score status"
+)
+
+
+class MarksExport(ExportPlugin):
+    def export(self, gradebook: Gradebook) -> None:
+        try:
+            write_csv(Path(self.to or "grades.csv"), _HEADER.split(), self._rows(gradebook))
+        except EigenlabError as error:
+            raise SystemExit(str(error)) from error
+
+    def _rows(self, gradebook: Gradebook) -> Iterator[list[Cell]]:
+        course = Course(self.config)
+        emails = {student.id: student.email for student in gradebook.students}
+        for assignment in gradebook.assignments:
+            if not assignment.notebooks or (
+                self.assignment and assignment.name not in map(str, self.assignment)
+            ):
+                continue
+            standings = read_standings(Released.load(course, assignment.name))
+            times = {
+                submission.student_id: submission.timestamp for submission in assignment.submissions
+            }
+            for s in standings.students:
+                if self.student and s.student not in map(str, self.student):
+                    continue
+                person = standings.people.students[s.student]
+                marks = [None] * 3 if s.score is None else [s.score + s.penalty, s.penalty, s.score]
+                yield [
+                    *(assignment.name, str(standings.due or ""), str(times.get(s.student) or "")),
+                    *(s.student, person.last, person.first, emails.get(s.student)),
+                    *marks,
+                    *(standings.released.points, s.status),
+                ]

@@ -1,0 +1,46 @@
+"""`nbgrader generate_feedback` and Formgrader's button, writing the pages of `eigenlab feedback`."""
+
+from typing import Any
+
+from nbconvert.exporters import Exporter
+from nbgrader.converters import NbGraderException
+
+from ..course.released import Released
+from ..files import copy_files, remove
+from ..results.feedback import HAVE_FEEDBACK, FeedbackWriter, exchange_files
+from ..results.standings import Standings, read_standings
+from .converters import refusing_in_one_line
+
+
+class FeedbackExporter(Exporter):
+    file_extension = ".html"  # type: ignore[assignment]
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._classes: dict[str, tuple[Standings, FeedbackWriter]] = {}
+
+    def from_filename(self, filename: str, resources: Any = None, **_: Any) -> tuple[str, Any]:  # type: ignore[override]
+        assignment, student, notebook = map(
+            resources["nbgrader"].get, ("assignment", "student", "notebook")
+        )
+        with refusing_in_one_line(self.parent) as course:
+            if assignment not in self._classes:
+                standings = read_standings(Released.load(course, assignment))
+                self._classes[assignment] = standings, FeedbackWriter(standings)
+        standings, writer = self._classes[assignment]
+        standing = next(
+            (s for s in standings.with_status(*HAVE_FEEDBACK) if s.student == student), None
+        )
+        if standing is None:
+            raise NbGraderException(
+                f"{student} has no current marks. Run `eigenlab grade {assignment}`."
+            )
+
+        # nbgrader has copied the data, the kit and the student's files here. None is feedback.
+        folder = course.path("feedback", assignment, student)
+        masters = {master.name: master for master in standings.released.masters}
+        for path in folder.glob("*"):
+            if path.suffix != ".html" or path.stem not in masters:
+                remove(path)
+        copy_files(exchange_files(course.path("submitted", assignment, student)), folder)
+        return writer.page(standing, masters[notebook]), self._init_resources(resources)

@@ -1,0 +1,178 @@
+"""A student's attempts: the latest goes to submitted/, and the others are kept in attempts/."""
+
+import hashlib
+import json
+import re
+import shutil
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path, PurePosixPath
+
+from ..course.folder import Course
+from ..files import digest, digest_files, files_under, replacing
+from .downloads import PLAIN, Delivery
+from .receipts import RECEIPT_FILE, SECRET_FILE, TIMESTAMP_FILE, handed_in_at, receipt_in
+
+# These downloads do not say themselves which of two attempts is the later.
+_UNORDERED = (PLAIN, "Moodle")
+
+
+@dataclass
+class Attempt:
+    files: dict[str, Delivery]
+    time: datetime | None
+    digest: str
+
+    @property
+    def serial(self) -> int:
+        return max(delivery.serial for delivery in self.files.values())
+
+
+def attempts_from(deliveries: list[Delivery], notebooks: Sequence[str]) -> list[Attempt]:
+    """One student's attempts, earliest first. This reads every file, and so finds any damage."""
+    by_time: dict[datetime | None, list[Delivery]] = defaultdict(list)
+    for delivery in deliveries:
+        by_time[delivery.time].append(delivery)
+    groups = [by_time[time] for time in sorted(by_time, key=lambda t: t.timestamp() if t else 0)]
+
+    # Canvas numbers a file that is uploaded again: pca-1.ipynb replaces pca.ipynb.
+    superseded = []
+    for notebook in notebooks:
+        pattern = re.compile(rf"{re.escape(notebook)}(-\d+)?\.ipynb", re.IGNORECASE)
+        uploads = sorted(
+            (d for d in groups[-1] if d.serial and pattern.fullmatch(d.file)),
+            key=lambda d: d.serial,
+        )
+        superseded += [[upload] for upload in uploads[:-1]]
+        groups[-1] = [delivery for delivery in groups[-1] if delivery not in uploads[:-1]]
+    return [_attempt(group) for group in [*superseded, *groups]]
+
+
+def file_attempts(
+    course: Course, assignment: str, student: str, system: str, attempts: list[Attempt]
+) -> tuple[str, list[str]]:
+    """Return "new", "updated" or "unchanged", and anything that the instructor should know."""
+    current = course.path("submitted", assignment, student)
+    archive = course.root / "attempts" / student / assignment
+    *earlier, latest = attempts
+    notes, change = [], "updated" if files_under(current) else "new"
+
+    if receipt_in(current).get("digest") == latest.digest:
+        # The files may have been mended by hand since, so they stay.
+        change = (
+            "unchanged"
+            if _is_older(latest, current) or not _annotate(current, system, latest)
+            else change
+        )
+    elif _is_older(latest, current) or (
+        change != "new" and system in _UNORDERED and any(archive.glob(f"*{latest.digest}"))
+    ):
+        earlier.append(latest)
+        change = "unchanged"
+        notes.append(
+            "this download has an earlier attempt than submitted/ does; the later one stays"
+        )
+    else:
+        if change == "updated":
+            _archive_current(current, archive)
+        _write(current, system, latest)
+        if any(_notebook_count(attempt) > _notebook_count(latest) for attempt in earlier):
+            notes.append(
+                "the latest attempt has fewer notebooks than an earlier one, kept in attempts/"
+            )
+    for attempt in earlier:
+        if not any(archive.glob(f"*{attempt.digest}")):
+            _write(archive / _label(attempt.time, attempt.digest), system, attempt)
+    return change, notes
+
+
+def _attempt(deliveries: list[Delivery]) -> Attempt:
+    files: dict[str, Delivery] = {}
+    folders = {
+        str(parent) for delivery in deliveries for parent in PurePosixPath(delivery.file).parents
+    }
+    taken: set[str] = set()
+    for delivery in sorted(deliveries, key=lambda delivery: delivery.file):
+        parts = [part for part in delivery.file.split("/") if part.strip(".")] or ["file"]
+        # A student's file must not pass for the course's record of when it was handed in.
+        if parts[0].casefold() in (TIMESTAMP_FILE, RECEIPT_FILE, SECRET_FILE):
+            parts[0] = f"handed-in-{parts[0]}"
+        while (name := "/".join(parts)).casefold() in taken or name in folders:
+            parts[-1] = f"copy-{parts[-1]}"
+        taken.add(name.casefold())
+        files[name] = delivery
+
+    def content_digest(delivery: Delivery) -> bytes:
+        with delivery.member.open() as file:
+            return hashlib.file_digest(file, "sha256").digest()  # type: ignore[arg-type]
+
+    parts_of = [
+        part for name, delivery in files.items() for part in (name, content_digest(delivery))
+    ]
+    return Attempt(files, deliveries[0].time, digest(parts_of)[:16])  # type: ignore[arg-type]
+
+
+def _is_older(attempt: Attempt, current: Path) -> bool:
+    serial = receipt_in(current).get("serial")
+    if attempt.serial and isinstance(serial, int):
+        return attempt.serial < serial
+    with suppress(ValueError):
+        if attempt.time and (time := handed_in_at(current)):
+            return attempt.time < time
+    return False
+
+
+def _archive_current(current: Path, archive: Path) -> None:
+    """Keep what is being replaced, with any mending that was done to it."""
+    as_collected = str(receipt_in(current).get("digest", ""))
+    label = f"replaced-{digest_files(files_under(current))[:8]}-{as_collected}"
+    with replacing(archive / label) as copy:
+        shutil.copytree(current, copy, symlinks=True)
+
+
+def _write(folder: Path, system: str, attempt: Attempt) -> None:
+    with replacing(folder) as new:
+        for name, delivery in attempt.files.items():
+            (new / name).parent.mkdir(parents=True, exist_ok=True)
+            with delivery.member.open() as source, (new / name).open("wb") as target:
+                shutil.copyfileobj(source, target)
+        _annotate(new, system, attempt)
+
+
+def _annotate(folder: Path, system: str, attempt: Attempt) -> bool:
+    """Write the receipt and the time. Return whether either was news."""
+    receipt = {
+        "system": system,
+        "digest": attempt.digest,
+        "serial": attempt.serial,
+        "late": any(delivery.late for delivery in attempt.files.values()),
+        "feedback": {
+            name: d.feedback_prefix for name, d in attempt.files.items() if d.feedback_prefix
+        },
+    }
+    notes = {RECEIPT_FILE: json.dumps(receipt, indent=1)}
+    if attempt.time:
+        notes[TIMESTAMP_FILE] = f"{attempt.time.astimezone(UTC):%Y-%m-%d %H:%M:%S.%f} UTC"
+    news = {
+        n: t for n, t in notes.items() if not (folder / n).exists() or (folder / n).read_text() != t
+    }
+    for name, text in news.items():
+        with replacing(folder / name) as new:
+            new.write_text(text)
+    return bool(news)
+
+
+def _label(time: datetime | None, content: str) -> str:
+    return f"{time:%Y-%m-%d-%H%M%S}-{content}" if time else f"earlier-{content}"
+
+
+def _notebook_count(attempt: Attempt) -> float:
+    names = [name.lower() for name in attempt.files]
+    return (
+        float("inf")
+        if any(n.endswith(".zip") for n in names)
+        else sum(".ipynb" in n for n in names)
+    )

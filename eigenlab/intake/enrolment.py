@@ -1,0 +1,71 @@
+"""Join the people in a roster and in a download to the course's students, without guessing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from ..errors import EigenlabError
+from .people import ON_ROSTER, People, Person, key, value_of
+from .rosters import Roster
+
+
+def enrol(people: People, roster: Roster) -> list[Person]:
+    """Add the roster's students. Return the rows that could be any of several already here."""
+    roster.refuse_other_assignments_worksheet(people)
+    candidates = people.identify(list(roster.rows))
+    for person, students in candidates.items():
+        if len(students) <= 1:
+            _put_on_roster(people, students[0] if students else people.add(person), person)
+    return [person for person, students in candidates.items() if len(students) > 1]
+
+
+def place_submitters(
+    people: People, submitters: list[Person], waiting: list[Person], words: Sequence[str]
+) -> tuple[dict[str, list[Person]], dict[Person, str]]:
+    """Return each student's submitters, and why any submitter could not be placed."""
+    for word in words:
+        _follow(people, word, submitters, waiting)
+    has_roster = any(map(people.is_on_roster, people.students))
+    names_for_id = Counter(person.keys[0] for person in submitters)
+    candidates = people.identify(submitters)
+    claims = Counter(students[0] for students in candidates.values() if len(students) == 1)
+
+    placed, unplaced = defaultdict(list), {}
+    for person, students in candidates.items():
+        advice = f"Say whose it is with --match '{value_of(person.keys[0])}=STUDENT'"
+        if names_for_id[person.keys[0]] > 1:
+            unplaced[person] = "the download has this id under two names"
+        elif len(students) > 1 or (students and claims[students[0]] > 1):
+            options = " or ".join(dict.fromkeys(students))
+            rival = "" if len(set(students)) > 1 else ", and so could another's files"
+            unplaced[person] = f"{person.label} could be {options}{rival}. {advice}"
+        elif not students and has_roster:
+            unplaced[person] = f"{person.label} matches no one on the roster. {advice}"
+        else:
+            student = students[0] if students else people.add(person)
+            people.link(student, person)
+            placed[student].append(person)
+    return placed, unplaced
+
+
+def _follow(people: People, word: str, submitters: list[Person], waiting: list[Person]) -> None:
+    identifier, _, target = (part.strip() for part in word.partition("="))
+    chosen = [p for p in submitters if key("", value_of(p.keys[0])) == key("", identifier)]
+    if not target or len(chosen) != 1:
+        raise EigenlabError(
+            f"--match {word}: write ID=STUDENT, with an id that is in the download."
+        )
+    person, owner = chosen[0], people.owner_of(chosen[0].keys[0])
+    rows = [row for row in waiting if value_of(key("", target)) in map(value_of, row.keys)]
+    if owner and len(rows) == 1:  # collected before there was a roster
+        _put_on_roster(people, owner, rows[0])
+        return
+    if len(students := people.called(target)) != 1:
+        raise EigenlabError(f"--match {word}: {target!r} must be the id of exactly one student.")
+    if owner not in (None, students[0]):
+        people.unlink(person.keys[0])
+    people.link(students[0], person)
+
+
+def _put_on_roster(people: People, student: str, person: Person) -> None:
+    people.link(student, person, rename=True)
+    people.link(student, Person([f"{ON_ROSTER}:{student}"]))
