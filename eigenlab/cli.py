@@ -16,7 +16,7 @@ _RUN_NOTEBOOKS = ("grade", "demo", "audit")
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = vars(_parser().parse_args(argv))
-    command = arguments.pop("command")
+    command = arguments.pop("command").replace("-", "_")
     # jsonschema would spend two seconds building a grammar for a format that no notebook uses.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     try:
@@ -73,6 +73,7 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument("folder", metavar="DIR", type=Path)
     command("demo", "grade a sample class, in a scratch course", "none")
     command("release", "generate what students get, as a folder and a zip", "any")
+    command("student-copy", "copy the releases to student-copy/, keeping any answers", "none")
 
     collect = command("collect", "take in the LMS's download")
     collect.add_argument("download", metavar="DOWNLOAD", type=Path, help="a zip or a folder")

@@ -31,6 +31,12 @@ def release(assignment: str | None) -> None:
         _say(f"Released {name}: give students {_short(archive)}.")
 
 
+def student_copy() -> None:
+    from .course.student_copy import update_student_copy
+
+    _say(f"Your working copy is in {_short(update_student_copy(_course()))}/.")
+
+
 def demo() -> int:
     from .course.demo import DEMO_FOLDER, SAMPLES, build_demo, show_samples
     from .grading.classroom import grade_class, local_runner
@@ -149,9 +155,8 @@ def feedback(assignment: str) -> None:
     course = standings.released.course
     with course.lock(assignment):
         pages = write_feedback(standings)
-        _say(
-            f"Wrote feedback for {len(pages)} students to {_short(course.path('feedback', assignment, '<student>'))}/."
-        )
+        folder = _short(course.path("feedback", assignment, "<student>"))
+        _say(f"Wrote feedback for {len(pages)} students to {folder}/.")
         _say(*write_feedback_zip(standings, pages))
     if skipped := standings.with_status("stale", "failed"):
         _say(f"None for {some(skipped)}: run `eigenlab grade {assignment}` first.")
@@ -168,7 +173,7 @@ def report(assignment: str, output: Path | None) -> None:
 
 
 def audit(assignment: str | None, function: str, mutants: bool) -> int:
-    from .course.audit import LEAST_NAMED
+    from .course.audit import LEAST_NAMED, FunctionAudit
     from .course.audit import audit as run_audit
 
     course = _course()
@@ -178,7 +183,7 @@ def audit(assignment: str | None, function: str, mutants: bool) -> int:
     def row(label: str, cells: Iterable[object]) -> None:
         _say(f"{label:24}" + "".join(f"{cell:>10}" for cell in cells))
 
-    tallies = []
+    tallies: list[FunctionAudit] = []
     for tally in run_audit(
         course, [assignment] if assignment else course.assignments(), function, mutants
     ):
@@ -192,7 +197,7 @@ def audit(assignment: str | None, function: str, mutants: bool) -> int:
     named = totals["named"] / totals["mistakes"] if totals["mistakes"] else 1
     _say(f"\nRight answers rejected: {totals['rejected']}. Mistakes missed: {totals['missed']}.")
     _say(
-        f"The visible checks name the cause of {named:.0%} of the mistakes (at least {LEAST_NAMED:.0%} must be)."
+        f"The visible checks name the cause of {named:.0%} (at least {LEAST_NAMED:.0%} is needed)."
     )
     for tally in tallies:
         _say(*(f"Note: {tally.function}: {remark}" for remark in tally.remarks))

@@ -9,8 +9,17 @@ from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 
 MB = 2**20
-_CLUTTER = ("__MACOSX", ".DS_Store", "._*", "Thumbs.db", "desktop.ini", ".ipynb_checkpoints")
-_CLUTTER += ("__pycache__", ".git", ".venv")
+_CLUTTER = (
+    "__MACOSX",
+    ".DS_Store",
+    "._*",
+    "Thumbs.db",
+    "desktop.ini",
+    ".ipynb_checkpoints",
+    "__pycache__",
+    ".git",
+    ".venv",
+)
 
 
 def is_clutter(path: str) -> bool:

@@ -24,7 +24,7 @@ class DataError(PlainError):
 
 
 def load_mnist(count: int = SHIPPED_IMAGES) -> tuple[np.ndarray, np.ndarray]:
-    """Return the first `count` images, shape (count, 784) with values from 0 to 1, and their labels.
+    """Return the first `count` images, as rows of 784 values from 0 to 1, and their labels.
 
     More than 6,000 are downloaded from OpenML, which no exercise needs.
     """

@@ -105,11 +105,14 @@ def _agree(
 
 
 def _known_cause(exercise: dict[str, Any], seen: list[Outcome], expected: list[Outcome]) -> str:
+    # Such an error has the student's own message. Any other must match word for word.
+    asked_for = {outcome.error for outcome in expected} - {""}
+
     def behaves_like(outcomes: list[Outcome], signs: bool) -> bool:
         return all(
             _agree(mine, theirs, signs=signs)
-            and (mine.detail == theirs.detail or (right.error != "" and mine.error == right.error))
-            for mine, theirs, right in zip(seen, outcomes, expected, strict=True)
+            and (mine.detail == theirs.detail or mine.error in asked_for)
+            for mine, theirs in zip(seen, outcomes, strict=True)
         )
 
     # A wrongly arranged set of eigenvectors carries whichever signs its solver chose.

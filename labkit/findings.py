@@ -54,10 +54,11 @@ def _difference(
         if np.allclose(part, right, example["rtol"], example["atol"]):
             continue
         if right.dtype == bool:
-            return f"it is not true that {label}", "", ""
+            return f"{label}, but that is not so", "", ""
         if not np.isfinite(part).all():
             return f"{label} holds NaN or infinity", _shown(right), _shown(part)
-        signs = " (either sign would do)" if example["view"] == "either-sign" else ""
+        is_direction = example["view"] == "either-sign" and label != "eigenvalues"
+        signs = " (either sign would do)" if is_direction else ""
         return f"{label} has the wrong value{signs}", _shown(right), _shown(part)
     return "the result is wrong", "", ""
 

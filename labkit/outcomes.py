@@ -47,7 +47,7 @@ class Outcome:
 
 
 def numbers(value: Any) -> np.ndarray:
-    """Return `value` as an array of floats. Lists will do, as will complex numbers that are real."""
+    """Return `value` as floats. Lists will do, and so will complex with no imaginary part."""
     array = np.asarray(value)
     if array.dtype.kind not in "biufc":
         raise TypeError(f"expected numbers, not {type(value).__name__}")
@@ -186,8 +186,8 @@ def _either_sign(parts: Parts, *_: Any) -> Parts:
 def _finite_non_negative(parts: Parts, *_: Any) -> Parts:
     facts = {}
     for label, part in parts.items():
-        facts[f"{label} is free of NaN and infinity"] = np.array(np.isfinite(part).all())
-        facts[f"{label} has no negative entry"] = np.array(not (part < 0).any())
+        facts[f"{label} should hold no NaN or infinity"] = np.array(np.isfinite(part).all())
+        facts[f"{label} should have no negative entry"] = np.array(not (part < 0).any())
     return facts
 
 
@@ -200,13 +200,14 @@ def _shuffled(parts: Parts, function: Function, example: dict[str, Any]) -> Part
     reseeded = numbers(function(X.copy(), np.random.default_rng(2024)))
     orders = {tuple(column.argsort()) for column in result.T}
     facts = {
-        "every entry stays in its column": all(map(set.issubset, map(set, result.T), X.T)),
-        "every column keeps all its entries": np.array_equal(np.sort(result, 0), np.sort(X, 0)),
-        "every column changes order": (result != X).any(axis=0).all(),
-        "each column gets an order of its own": len(orders) == X.shape[1],
-        "entries move between rows": not np.array_equal(np.sort(result, 1), np.sort(X, 1)),
-        "a generator with the same seed gives the same result": np.array_equal(result, again),
-        "a generator with another seed gives another result": not np.array_equal(result, reseeded),
+        "every entry should stay in its column": all(map(set.issubset, map(set, result.T), X.T)),
+        "a column should keep all its entries": np.array_equal(np.sort(result, 0), np.sort(X, 0)),
+        "every column should change order": (result != X).any(axis=0).all(),
+        "each column should get an order of its own": len(orders) == X.shape[1],
+        "entries should move between rows": not np.array_equal(np.sort(result, 1), np.sort(X, 1)),
+        "the same seed should give the same result": np.array_equal(result, again),
+        "another seed should give another result": not np.array_equal(result, reseeded),
+        "neighbours should be separated": any(len(set(np.diff(o) % len(X))) > 1 for o in orders),
     }
     return {fact: np.array(holds) for fact, holds in facts.items()}
 

@@ -67,6 +67,18 @@ def entrywise(X, W, H):
     return np.mean((X - W * H) ** 2)
 
 
+@mistake("This is the variance of the differences, which first subtracts their mean.")
+def variance(X, W, H):
+    return np.var(X - W @ H)
+
+
+@mistake(
+    "For a matrix, the norm of order 2 is the largest singular value. Add up the squared entries."
+)
+def spectral_norm(X, W, H):
+    return np.linalg.norm(X - W @ H, 2) ** 2 / X.size
+
+
 @changes_argument
 def in_place(X, W, H):
     X -= W @ H

@@ -18,6 +18,12 @@ EXAMPLES = [
     Example(
         "a column of zeros in H", {**START, "H": START["H"] * [1, 0, 1, 1]}, "finite-non-negative"
     ),
+    Example(
+        "tiny entries in W", {**START, "W": START["W"] * 1e-6, "eps": 1e-4}, "finite-non-negative"
+    ),
+    Example(
+        "tiny entries in X", {**START, "X": START["X"] * 1e-6, "eps": 1e-4}, "finite-non-negative"
+    ),
     Example("a row of zeros in H", {**START, "H": START["H"] * [[1], [0]]}, "finite-non-negative"),
     Example(
         "a row of zeros in W", {**START, "W": START["W"] * [[1], [0], [1]]}, "finite-non-negative"
@@ -76,10 +82,16 @@ def stale_product(X, W, H, eps=1e-3):
     return W * (X @ H.T) / (WH @ H.T + eps), H
 
 
-@mistake("A denominator can be 0, and nothing guards it. That is what eps is for.")
+@mistake("A denominator can still be 0. eps has to guard it, inside the denominator's brackets.")
 def unguarded(X, W, H, eps=1e-3):
     H = H * (W.T @ X) / (W.T @ W @ H)
     return W * (X @ H.T) / (W @ H @ H.T), H
+
+
+@mistake("A denominator can still be 0. eps has to guard it, inside the denominator's brackets.")
+def guard_outside_brackets(X, W, H, eps=1e-3):
+    H = H * (W.T @ X) / (W.T @ W @ H) + eps
+    return W * (X @ H.T) / (W @ H @ H.T) + eps, H
 
 
 @mistake("The rule for H is guarded, but the rule for W can still divide by 0.")

@@ -5,8 +5,8 @@ from eigenlab.course.bank import Example, changes_argument, mistake, right, type
 
 GIVEN = {
     "X": np.array([[1.0, 4], [2, 0.5], [5, 3]]),
-    "W": np.array([[1.0], [2], [0.5]]),
-    "H": np.array([[2.0, 1]]),
+    "W": np.array([[1.0, 0.5], [2, 0], [0.5, 1]]),
+    "H": np.array([[2.0, 1], [1, 3]]),
     "eps": 1e-12,
 }
 EXAMPLES = [
@@ -76,6 +76,13 @@ def upside_down(X, W, H, eps=1e-4):
 @mistake("Entries where X is 0 are left out of the mean. Each of them costs WH.")
 def zeros_skipped(X, W, H, eps=1e-4):
     return kl_div(X, W @ H + eps)[X > 0].mean()
+
+
+@mistake(
+    "Entries where X is 0 are charged nothing. Only their first term is 0: each still costs WH."
+)
+def zeros_are_free(X, W, H, eps=1e-4):
+    return np.mean(kl_div(X, W @ H + eps) * (X > 0))
 
 
 @changes_argument

@@ -18,11 +18,19 @@ EXAMPLES = [
     Example(
         "a column of zeros in H", {**START, "H": START["H"] * [1, 0, 1, 1]}, "finite-non-negative"
     ),
+    Example(
+        "tiny entries in W", {**START, "W": START["W"] * 1e-6, "eps": 1e-4}, "finite-non-negative"
+    ),
+    Example(
+        "tiny entries in X", {**START, "X": START["X"] * 1e-6, "eps": 1e-4}, "finite-non-negative"
+    ),
     Example("a row of zeros in H", {**START, "H": START["H"] * [[1], [0]]}, "finite-non-negative"),
     Example(
         "a row of zeros in W", {**START, "W": START["W"] * [[1], [0], [1]]}, "finite-non-negative"
     ),
 ]
+# The rule behind the reference costs leaves this sum unguarded, so no test can ask for a guard.
+EQUIVALENT_MUTANTS = ["W.sum(axis=0)[:, None] + eps -> W.sum(axis=0)[:, None]"]
 
 
 @right
@@ -63,6 +71,12 @@ def stale_ratio(X, W, H, eps=1e-4):
 def w_first(X, W, H, eps=1e-4):
     W = W * (X / (W @ H + eps) @ H.T) / (H.sum(axis=1) + eps)
     return W, H * (W.T @ (X / (W @ H + eps))) / (W.sum(axis=0)[:, None] + eps)
+
+
+@mistake("The rule for W divides by the row sums of the old H. Use the new H there too.")
+def stale_sums(X, W, H, eps=1e-4):
+    new_H = H * (W.T @ (X / (W @ H + eps))) / (W.sum(axis=0)[:, None] + eps)
+    return W * (X / (W @ new_H + eps) @ new_H.T) / (H.sum(axis=1) + eps), new_H
 
 
 @mistake("The denominators add up the whole of W and of H. Each component needs its own sum.")

@@ -5,8 +5,8 @@ from eigenlab.course.bank import Example, forgets_return, mistake, right
 
 GIVEN = {
     "X": np.array([[1.0, 4], [2, 0.5], [5, 3]]),
-    "W": np.array([[1.0], [2], [0.5]]),
-    "H": np.array([[2.0, 1]]),
+    "W": np.array([[1.0, 0.5], [2, 0], [0.5, 1]]),
+    "H": np.array([[2.0, 1], [1, 3]]),
     "eps": 1e-12,
 }
 EXAMPLES = [
@@ -57,6 +57,11 @@ def log_term_alone(X, W, H, eps=1e-4):
 @mistake("The last term subtracts X. It should subtract WH.")
 def subtracts_data(X, W, H, eps=1e-4):
     return np.mean(xlogy(X, W @ H) - X)
+
+
+@mistake("X multiplies both terms. It should multiply only the logarithm.")
+def misplaced_bracket(X, W, H, eps=1e-4):
+    return np.mean(X * (np.log(W @ H + eps) - W @ H))
 
 
 @mistake("The logarithm is to base 10. Use the natural logarithm.")

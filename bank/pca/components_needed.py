@@ -76,6 +76,11 @@ def returns_share(explained, target):
     return explained[list(explained >= target).index(True)]
 
 
+@mistake("The error is returned. It has to be raised.")
+def returns_the_error(explained, target):
+    return np.argmax(explained >= target) if explained[-1] >= target else ValueError("too few")
+
+
 @typed_in
 def reference_value(explained, target):
     return 64

@@ -57,6 +57,11 @@ def size_typed_in(X):
     return X.T @ X / 500
 
 
+@mistake("This is the correlation matrix, in which every column is scaled to variance 1.")
+def correlation(X):
+    return np.corrcoef(X, rowvar=False)
+
+
 @reads_global
 def the_notebooks_data(X):
     return X_std.T @ X_std / len(X_std)

@@ -9,6 +9,11 @@ EXAMPLES = [
     Example("five samples", {"measurements": TALL}, "either-sign"),
     Example("more columns than rows", {"measurements": WIDE}, "either-sign"),
 ]
+# Scaling a matrix leaves its eigenvectors as they are.
+EQUIVALENT_MUTANTS = [
+    "centred.T @ centred / len(centred) -> centred.T @ centred * len(centred)",
+    "centred.T @ centred / len(centred) -> centred.T @ centred",
+]
 
 
 @right
@@ -65,6 +70,12 @@ def column(measurements):
 @mistake("This is the axis itself. Return the samples' coordinates along it.")
 def returns_axis(measurements):
     return principal_axes(np.cov(measurements.T))[1][:, 0]
+
+
+@mistake("The axis comes from a covariance of uncentred data. Centre first.")
+def uncentred_covariance(measurements):
+    axis = principal_axes(measurements.T @ measurements)[1][:, 0]
+    return (measurements - measurements.mean(axis=0)) @ axis
 
 
 @changes_argument

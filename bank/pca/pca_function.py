@@ -97,6 +97,38 @@ def standardises(X, k):
     return Z @ Vt[:k].T, Vt[:k].T, s[:k] ** 2 / len(X)
 
 
+@mistake(
+    "k components are kept before the order is reversed, so they are the smallest. Reverse first."
+)
+def cut_then_reversed(X, k):
+    values, vectors = np.linalg.eigh(covariance_matrix(X))
+    return X @ vectors[:, k - 1 :: -1], vectors[:, k - 1 :: -1], values[k - 1 :: -1]
+
+
+@mistake("The top k eigenvalues are reversed, but their eigenvectors are still smallest first.")
+def top_vectors_ascending(X, k):
+    values, vectors = np.linalg.eigh(covariance_matrix(X))
+    return X @ vectors[:, -k:], vectors[:, -k:], values[::-1][:k]
+
+
+@mistake("The rows of the eigenvector matrix are reordered. The eigenvectors are its columns.")
+def reverses_rows(X, k):
+    values, vectors = np.linalg.eigh(covariance_matrix(X))
+    return X @ vectors[::-1][:, :k], vectors[::-1][:, :k], values[::-1][:k]
+
+
+@mistake("The singular values are divided by n without being squared.")
+def unsquared(X, k):
+    _, s, Vt = np.linalg.svd(X, full_matrices=False)
+    return X @ Vt[:k].T, Vt[:k].T, s[:k] / len(X)
+
+
+@mistake("The eigenvalues are those of XᵀX. The covariance matrix divides that by n.")
+def undivided(X, k):
+    _, s, Vt = np.linalg.svd(X, full_matrices=False)
+    return X @ Vt[:k].T, Vt[:k].T, s[:k] ** 2
+
+
 @typed_in
 def reference_values(X, k):
     return np.zeros((500, 3)), np.eye(784, 3), np.array([45.28147173, 30.46538702, 27.12873262])

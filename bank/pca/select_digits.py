@@ -70,6 +70,13 @@ def digits_typed_in(images, labels, digits, n):
     return images[rows], labels[rows]
 
 
+@mistake(
+    "The labels alternate, while the images are grouped. np.repeat groups; np.tile alternates."
+)
+def tiled_labels(images, labels, digits, n):
+    return np.vstack([images[labels == digit][:n] for digit in digits]), np.tile(digits, n)
+
+
 @mistake("The groups are stacked along a new axis. Join them into one array of rows.")
 def stacked(images, labels, digits, n):
     rows = np.array([np.where(labels == digit)[0][:n] for digit in digits])

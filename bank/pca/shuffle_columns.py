@@ -69,6 +69,12 @@ def result_discarded(X, rng):
     return X.copy()
 
 
+@mistake("Each column is only rotated, so neighbours stay neighbours. Any order must be possible.")
+def rotated(X, rng):
+    shifts = 1 + rng.permutation(max(X.shape) - 1)
+    return np.column_stack([np.roll(x, shift) for x, shift in zip(X.T, shifts, strict=False)])
+
+
 @changes_argument
 def in_place(X, rng):
     return rng.permuted(X, axis=0, out=X)

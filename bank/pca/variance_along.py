@@ -61,6 +61,11 @@ def sum_of_squares(X, u):
     return np.var(X @ u) * len(X) / (u @ u)
 
 
+@mistake("One overall mean is subtracted. Each column needs its own.")
+def overall_mean(X, u):
+    return np.mean(((X - X.mean()) @ u) ** 2) / (u @ u)
+
+
 @changes_argument
 def centres_in_place(X, u):
     X -= X.mean(axis=0)

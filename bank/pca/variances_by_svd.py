@@ -10,7 +10,7 @@ EXAMPLES = [
     Example(
         "more columns than rows", {"X": np.array([[1.0, 4, 2, 8], [3, 9, 1, 6], [8, 5, 5, 1]])}
     ),
-    Example("a very thin cloud", {"X": THIN}, rtol=1e-2, atol=0),
+    Example("two columns that differ by only ±1e-9", {"X": THIN}, rtol=1e-2, atol=0),
 ]
 
 
@@ -68,6 +68,11 @@ def all_of_the_covariance(X):
 def wrong_n(X):
     s = svdvals(X - X.mean(axis=0))
     return s**2 / len(s)
+
+
+@mistake("The division by n is squared too. Square the singular values first, then divide.")
+def squares_n(X):
+    return (svdvals(X - X.mean(axis=0)) / len(X)) ** 2
 
 
 @changes_argument

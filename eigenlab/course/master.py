@@ -8,7 +8,8 @@ from typing import Any
 from ..intake.code import statements
 
 _NOT_THE_ANSWER = re.compile(
-    r"^[^\n]*(BEGIN|END) SOLUTION[^\n]*\n?|^\*\*Marking guide.*|^# Marking guide[^\n]*\n(# \d[^\n]*\n)*",
+    r"^[^\n]*(BEGIN|END) SOLUTION[^\n]*\n?"
+    r"|^\*\*Marking guide.*|^# Marking guide[^\n]*\n(# \d[^\n]*\n)*",
     re.MULTILINE | re.DOTALL,
 )
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from traitlets.config import Config, PyFileConfigLoader
+from traitlets.config.loader import Config, PyFileConfigLoader
 
 from ..errors import EigenlabError
 
@@ -69,7 +69,7 @@ def read_config(root: Path) -> Config:
             "or start a course with `eigenlab init DIR`."
         )
     try:
-        return PyFileConfigLoader(str(path)).load_config()
+        return Config(PyFileConfigLoader(str(path)).load_config())
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(path)]

@@ -19,6 +19,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
 from ..errors import EigenlabError, GraderFault
 from . import pool
@@ -48,9 +49,8 @@ def serve(requests_fd: int) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     gc.freeze()
 
-    while sys.stdin not in (
-        ready := select.select([sys.stdin, requests, kernel_requests], [], [])[0]
-    ):
+    watched: list[Any] = [sys.stdin, requests, kernel_requests]
+    while sys.stdin not in (ready := select.select(watched, [], [])[0]):
         for source in ready:
             kind, fds, _, _ = socket.recv_fds(source, 1, 2)
             if kind == pool.TASK:

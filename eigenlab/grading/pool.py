@@ -33,7 +33,7 @@ KERNEL_ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "VECLIB_MAXIMUM_THREADS": "1",
-    # Otherwise glibc returns each of NumPy's 6 MB temporaries to the system, and faults it in again.
+    # Otherwise glibc gives back each of NumPy's 6 MB temporaries, and faults it in again.
     "MALLOC_MMAP_THRESHOLD_": str(32 * MB),
     "MALLOC_TRIM_THRESHOLD_": str(256 * MB),
 }

@@ -1,4 +1,4 @@
-"""Confine the calling process, for good. docs/sandbox.md says what this stops and what it cannot."""
+"""Confine the calling process, for good. docs/sandbox.md says what is and is not stopped."""
 
 import ctypes
 import errno
@@ -98,7 +98,7 @@ def readable_paths(hidden: Sequence[Path]) -> Iterator[Path]:
             yield path
             return
         for entry in path.iterdir():
-            # A link needs no rule of its own if its target is readable, and must not get one if not.
+            # A link needs no rule if its target is readable, and must not get one if it is not.
             if not entry.is_symlink():
                 yield from around_secrets(entry)
 
@@ -138,11 +138,12 @@ def _filter_system_calls() -> None:
     rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
     refuse, ignore = pyseccomp.ERRNO(errno.EACCES), pyseccomp.ERRNO(0)
     on_another_process = pyseccomp.Arg(0, pyseccomp.NE, 0)
-    for action, calls, conditions in [
+    policy: list[tuple[int, Sequence[str | int], list[object]]] = [
         (refuse, _REFUSED_CALLS.split(), []),
         (ignore, [*_IGNORED_CALLS.split(), _FCHMODAT2], []),
         (refuse, _CALLS_ON_A_PROCESS.split(), [on_another_process]),
-    ]:
+    ]
+    for action, calls, conditions in policy:
         for call in calls:
             with suppress(OSError):  # this architecture has no such call
                 rules.add_rule(action, call, *conditions)

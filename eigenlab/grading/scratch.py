@@ -31,7 +31,7 @@ class Scratch:
         return folder
 
     def shared(self) -> Path:
-        """One folder for all the notebooks, as in nbgrader, where one may read what another wrote."""
+        """One folder for all the notebooks: as in nbgrader, one may read what another wrote."""
         return self._folder if self._folder and self._folder.is_dir() else self.fresh()
 
     def close(self) -> None:

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 from IPython.core.displayhook import DisplayHook
@@ -100,6 +101,10 @@ class Shell(InteractiveShell):
                 sys.stdout.write(chunk.decode(errors="replace"))
         self.user_ns["_exit_code"] = process.returncode
 
+    def _tee(self, channel: str) -> Any:
+        """IPython would keep a second copy of all that is printed, with no limit."""
+        return nullcontext()
+
     def ask_exit(self) -> None:
         os._exit(0)
 
@@ -152,7 +157,8 @@ def the_shell() -> Shell:
 def warm_up() -> None:
     """Do once, in the fork server, the lazy set-up that every notebook would otherwise repeat."""
     shell = the_shell()
-    shell.display_formatter.active_types = shell.display_formatter.format_types
+    formatter: Any = shell.display_formatter
+    formatter.active_types = formatter.format_types
     shell.enable_matplotlib()
     shell.run_cell(_FIRST_FIGURE)
     del shell.user_ns["plt"]

@@ -1,4 +1,4 @@
-"""Grade a notebook whose hidden tests run here, in the judge, and never reach the student's process.
+"""Grade a notebook whose hidden tests run here, and never reach the student's process.
 
 All the marks are settled first. The remaining cells then run, in the time left, for the marker.
 """
@@ -70,9 +70,7 @@ class TrustedRun:
                 self._verdict.mistakes[name] = self.diagnose(name)
                 self._kernel.stand_in(name, self._models[name], barred=name in self._over_limit)
                 tests[-1].outputs.append(
-                    note(
-                        f"Below, the course's own {name} stands in, so that this costs nothing else."
-                    )
+                    note(f"Below, the course's own {name} stands in for this one.")
                 )
 
     def _set_up(self) -> None:
@@ -146,7 +144,7 @@ class TrustedRun:
         return TestResult()
 
     def _check_own_data(self) -> None:
-        """The kit could not read its files. If ours cannot either, that is not the student's doing."""
+        """The kit could not read its files. If ours cannot either, the student is not to blame."""
         import labkit
 
         try:

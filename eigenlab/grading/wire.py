@@ -122,7 +122,7 @@ def _decode(tree: Any, unread: list[memoryview]) -> Any:
         return tree
     ((kind, content),) = tree.items()
     if kind in ("array", "scalar"):
-        array = _take_array(*content, unread)
+        array = _take_array(content[0], content[1], unread)
         return array[()] if kind == "scalar" else array
     content = _decode(content, unread)
     if kind == "generator":

@@ -27,6 +27,7 @@ class HandInExporter(NotebookExporter):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
+        self._converter: Any = self.parent
         self.released: dict[str, Released] = {}
         self.graded: set[tuple[str, str]] = set()
         with refusing_in_one_line(self.parent) as course:
@@ -39,8 +40,9 @@ class HandInExporter(NotebookExporter):
                     self._clear_stale(course, released)
 
     def from_filename(self, filename: str, resources: Any = None, **_: Any) -> tuple[str, Any]:  # type: ignore[override]
-        if self.parent._sanitizing:
-            return self.from_notebook_node(new_notebook(), resources)
+        if self._converter._sanitizing:
+            text, resources = self.from_notebook_node(new_notebook(), resources)
+            return text, resources
         return Path(filename).read_text("utf-8"), self._init_resources(resources)
 
     def _clear_stale(self, course: Course, released: Released) -> None:
@@ -50,11 +52,12 @@ class HandInExporter(NotebookExporter):
         excluded = course.directory.student_id_exclude.split(",")
         for student in course.students_in("submitted", released.name):
             is_chosen = (
-                str(course.path("submitted", released.name, student)) in self.parent.assignments
+                str(course.path("submitted", released.name, student)) in self._converter.assignments
             )
-            if is_chosen and student not in excluded:
-                if not store.is_current(student, results.get(student), released.key_of(student)):
-                    remove(course.path("autograded", released.name, student))
+            if not is_chosen or student in excluded:
+                continue
+            if not store.is_current(student, results.get(student), released.key_of(student)):
+                remove(course.path("autograded", released.name, student))
 
 
 class GradeHandIn(NbGraderPreprocessor):

@@ -1,4 +1,4 @@
-"""`nbgrader generate_feedback` and Formgrader's button, writing the pages of `eigenlab feedback`."""
+"""`nbgrader generate_feedback` and Formgrader's button, with `eigenlab feedback`'s pages."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from .converters import refusing_in_one_line
 
 
 class FeedbackExporter(Exporter):
-    file_extension = ".html"  # type: ignore[assignment]
+    file_extension = ".html"
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)

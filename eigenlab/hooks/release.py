@@ -37,7 +37,7 @@ class ReleaseExporter(NotebookExporter):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        converter = self.parent
+        converter: Any = self.parent
         with refusing_in_one_line(converter) as course:
             for assignment in fnmatch.filter(
                 course.assignments(), converter.coursedir.assignment_id

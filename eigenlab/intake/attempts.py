@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 
 from ..course.folder import Course
-from ..files import digest, digest_files, files_under, replacing
+from ..files import MB, digest, digest_files, files_under, replacing
 from .downloads import PLAIN, Delivery
 from .receipts import RECEIPT_FILE, SECRET_FILE, TIMESTAMP_FILE, handed_in_at, receipt_in
 
@@ -106,13 +106,16 @@ def _attempt(deliveries: list[Delivery]) -> Attempt:
         files[name] = delivery
 
     def content_digest(delivery: Delivery) -> bytes:
+        total = hashlib.sha256()
         with delivery.member.open() as file:
-            return hashlib.file_digest(file, "sha256").digest()  # type: ignore[arg-type]
+            while block := file.read(MB):
+                total.update(block)
+        return total.digest()
 
     parts_of = [
         part for name, delivery in files.items() for part in (name, content_digest(delivery))
     ]
-    return Attempt(files, deliveries[0].time, digest(parts_of)[:16])  # type: ignore[arg-type]
+    return Attempt(files, deliveries[0].time, digest(parts_of)[:16])
 
 
 def _is_older(attempt: Attempt, current: Path) -> bool:

@@ -22,8 +22,10 @@ _BLACKBOARD = re.compile(
     r"(?P<stem>[^/]+?)_attempt_(?P<time>[0-9]{4}(?:-[0-9]{2}){5})(?:\.txt|[_/](?P<file>.+))"
 )
 _BRIGHTSPACE = re.compile(
-    r"(?P<prefix>(?P<user>[0-9]+)-[0-9]+ - (?P<name>[^/]+?) - (?P<day>(?:(?! - )[^/])*?[0-9]{4}),?\s"
-    r"(?P<hour>[0-9]{1,2})[:_]?(?P<minute>[0-9]{2})\s?(?P<half>[AaPp]\.?[Mm]\.?)?(?:/| - ))(?P<file>.+)"
+    r"(?P<prefix>(?P<user>[0-9]+)-[0-9]+ - (?P<name>[^/]+?) - "
+    r"(?P<day>(?:(?! - )[^/])*?[0-9]{4}),?\s"
+    r"(?P<hour>[0-9]{1,2})[:_]?(?P<minute>[0-9]{2})\s?"
+    r"(?P<half>[AaPp]\.?[Mm]\.?)?(?:/| - ))(?P<file>.+)"
 )
 PLAIN = "A folder for each student"
 

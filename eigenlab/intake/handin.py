@@ -23,7 +23,7 @@ _TOTAL_ALLOWANCE = 3
 
 @dataclass
 class Found:
-    """One notebook of a hand-in. With no cells it is missing, or unreadable if there is a problem."""
+    """One notebook of a hand-in. With no cells it is missing or, given a problem, unreadable."""
 
     cells: list[HandedCell] = field(default_factory=list)
     beside: dict[str, Member] = field(default_factory=dict)

@@ -10,7 +10,7 @@ _LONGEST_COMPARED = 2_000  # words
 
 
 def match_cells(master: Master, handed: list[HandedCell]) -> list[int | None]:
-    """For each handed-in cell, a position in the master, or None for a cell of the student's own."""
+    """For each handed-in cell, a position in the master, or None for the student's own."""
     cells = master.cells
     by_grade_id = {cell.grade_id: index for index, cell in enumerate(cells) if cell.grade_id}
     by_id = {cell.id: index for index, cell in enumerate(cells)}
@@ -61,5 +61,5 @@ def _could_be(cell: HandedCell, original: MasterCell, master: Master) -> bool:
         return False
     if original.is_for_student:
         return original not in master.functions.values()
-    words = [text.split()[:_LONGEST_COMPARED] for text in (cell.source, original.released)]
-    return SequenceMatcher(None, *words).ratio() > 0.7
+    mine, theirs = [text.split()[:_LONGEST_COMPARED] for text in (cell.source, original.released)]
+    return SequenceMatcher(None, mine, theirs).ratio() > 0.7

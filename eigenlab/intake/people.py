@@ -87,7 +87,8 @@ class People:
         for student in sorted(self._changed):
             person = self.students[student]
             values = {"first_name": person.first or None, "last_name": person.last or None}
-            values |= {"email": value_of(k) for k in person.keys if kind_of(k) == "email"}
+            if emails := [value_of(k) for k in person.keys if kind_of(k) == "email"]:
+                values["email"] = emails[-1]
             if student in known:
                 db.execute(update(students).filter_by(id=student).values(values))
             else:
@@ -152,7 +153,7 @@ class People:
         return sorted(by_alias or self._named(Person([], *split_name(text)), lambda _: True))
 
     def identify(self, persons: Sequence[Person]) -> dict[Person, list[str]]:
-        """The students that each person could be. Exactly one means a match; it is never a guess."""
+        """The students that each person could be. Exactly one means a match."""
         found = {person: self._by_keys(person) for person in persons}
         # Two rows of a sheet, or two hand-ins, are two people.
         taken = {students[0] for students in found.values() if len(students) == 1}
@@ -168,7 +169,7 @@ class People:
             by_name[person] = sorted(self._named(person, is_free))
         claims = Counter(student for students in by_name.values() for student in students)
         for person, students in by_name.items():
-            # Two people of one name claim one student: list the student twice, so that neither wins.
+            # If two namesakes claim one student, list the student twice, so that neither wins.
             found[person] = (
                 students * 2 if len(students) == 1 and claims[students[0]] > 1 else students
             )

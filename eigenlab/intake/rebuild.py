@@ -93,7 +93,7 @@ def _lay_out(master: Master, handed: list[HandedCell], places: list[int | None])
                 original.cell_type, original.graded, original, original.attachments, order
             )
             additions = [
-                cell for edit in edits if (cell := _additions(original, edit)).source.strip()
+                new for edit in edits if (new := _additions(original, edit)).source.strip()
             ]
             cells += [restored, *additions, *extras]
     return Rebuilt(cells, [])

@@ -1,4 +1,4 @@
-"""Read who is in a grade sheet from Canvas, Moodle, Blackboard or Brightspace, or in a plain list."""
+"""Read who is in a grade sheet from Canvas, Moodle, Blackboard or Brightspace, or a plain list."""
 
 import re
 from collections import Counter
@@ -100,7 +100,7 @@ def _find_header(sheet: Sheet, rows: list[Row]) -> tuple[Roster, list[Row]]:
 
 
 def _moodle_maximum(header: Row, below: list[Row]) -> int:
-    """If this is a worksheet's header, the column of the maximum grade, which is the same for all."""
+    """If this is a worksheet's header, the column of the maximum grade, which never varies."""
     first = _first_filled(header)
     if not below or _PARTICIPANT.fullmatch(header[first]):
         return 0

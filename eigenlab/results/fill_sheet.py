@@ -145,7 +145,7 @@ def _find_column(roster: Roster, name: str, is_chosen: bool) -> int:
 
 
 def _maximum(roster: Roster, column: int, row: Row) -> float | None:
-    """The column's maximum. Only a plain list may have none, and then the marks are not scaled."""
+    """The column's maximum. Only a plain list may have none; its marks are not scaled."""
     title = roster.header[column]
     in_heading = re.search(_MAXIMUM_IN_HEADING, title, re.IGNORECASE)
     if roster.system == "Moodle":
@@ -168,7 +168,7 @@ def _maximum(roster: Roster, column: int, row: Row) -> float | None:
         )
     if not (maximum := number_in(re.sub(r"[.,\s](?=\d{3}[.,])", "", text))):
         raise EigenlabError(
-            f"{roster.sheet.name} gives no maximum for {title!r}. Give it points in {roster.system}, "
+            f"{roster.sheet.name} gives no maximum for {title!r}. Give it points in the LMS, "
             "and download the sheet again with all its rows."
         )
     return maximum

@@ -53,7 +53,7 @@ def summary(standings: Standings, everything: bool = False) -> Iterator[str]:
     if open_answers := sum(
         m.is_open for s in standings.with_status("needs-marking") for m in s.marks.values()
     ):
-        yield f"\nAnswers left to mark: {open_answers}. In JupyterLab: Nbgrader > Formgrader > Manual Grading."
+        yield f"\nAnswers left to mark in Formgrader: {open_answers}."
     yield from (f"\nWarning: {warning}" for warning in standings.warnings)
 
 
@@ -65,7 +65,8 @@ def marks_table(standings: Standings) -> Iterator[str]:
         line = f"  {s.student:{width}}  {s.status:13}"
         if s.score is not None:
             earned = sum(s.points_for(exercise) or 0 for exercise in automatic)
-            line += f"  {s.score:5g} / {standings.released.points:g}  (automatic: {earned:g} / {available:g})"
+            line += f"  {s.score:5g} / {standings.released.points:g}"
+            line += f"  (automatic: {earned:g} / {available:g})"
         yield line.rstrip()
 
 

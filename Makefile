@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: demo release test lint pytest audit lab student bench pins
+
+demo: release  ## build .venv, generate the releases and grade a sample class
+	@$(BIN)/eigenlab demo
+
+release: $(INSTALLED)
+	@$(BIN)/eigenlab release
+
+test: lint pytest audit
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check --exclude release .
+	$(BIN)/mypy
+
+# This includes nbval, on the source, the release and the graded sample: see tests/test_nbval.py.
+pytest: $(INSTALLED)
+	$(BIN)/pytest -n 2 --dist loadfile
+
+audit: $(INSTALLED)
+	$(BIN)/eigenlab audit
+
+lab: $(INSTALLED)
+	@test -e gradebook.db || $(BIN)/eigenlab release
+	PATH="$(CURDIR)/$(BIN):$$PATH" jupyter lab $(LAB_FLAGS)
+
+student: $(INSTALLED)
+	@$(BIN)/eigenlab student-copy
+	cd student-copy && PATH="$(CURDIR)/$(BIN):$$PATH" jupyter lab $(LAB_FLAGS)
+
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks.speed $(BENCH_FLAGS)
+
+pins:  ## compile requirements.txt again from pyproject.toml; needs uv
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--custom-compile-command "make pins" --quiet -o requirements.txt
+
+$(INSTALLED): requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Eigenlab needs Python 3.11 or later. Try: make PYTHON=python3.12")'
+	@echo "Installing into .venv. This takes a few minutes, once."
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(BIN)/pip install --quiet --disable-pip-version-check -r requirements.txt
+	@$(BIN)/pip install --quiet --disable-pip-version-check --no-deps -e .
+	@touch $@

@@ -1,0 +1,21 @@
+"""The least that grading could take: the notebooks' own code, with the libraries already loaded."""
+
+import time
+from pathlib import Path
+
+from eigenlab.course.master import Master
+from eigenlab.grading.judge import use_kit_from
+from eigenlab.grading.shell import the_shell
+from eigenlab.grading.trusted import NOT_IN_GRADING
+
+
+def computing_time(master: Master, answers: dict[str, str], support: Path) -> float:
+    """CPU seconds for one pass through the cells, hidden tests and PNG figures included."""
+    use_kit_from(support)
+    shell = the_shell()
+    started = time.process_time()
+    for cell in master.cells:
+        if cell.cell_type == "code" and NOT_IN_GRADING not in cell.metadata.get("tags", []):
+            shell.begin_cell(output_limit=2**20)
+            shell.run_cell(answers.get(cell.grade_id, cell.graded))
+    return time.process_time() - started

@@ -1,0 +1,117 @@
+"""`make bench`: plain nbgrader, nbgrader in two processes, eigenlab and the floor, side by side."""
+
+import argparse
+import compileall
+import os
+import random
+import shutil
+import sysconfig
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from joblib import cpu_count
+from nbgrader.api import Gradebook
+
+import eigenlab
+from eigenlab.course.bank import bank_files, load_bank
+from eigenlab.course.folder import Course
+from eigenlab.course.master import Master
+from eigenlab.course.release import release
+from eigenlab.course.released import Released
+from eigenlab.course.samples import hand_in, model_answers
+from eigenlab.course.template import init
+from eigenlab.grading import pool
+
+from .floor import computing_time
+from .measure import measure
+
+# No other function calls these, so a mistake in one costs the same under plain nbgrader.
+_LEAVES = {"spring": "variance_along", "pca": "reconstruction_errors", "nmf": "normalize_nmf"}
+
+Work = list[tuple[Master, dict[str, str]]]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("assignments", nargs="*", default=["pca", "nmf"])
+    parser.add_argument("--students", type=int, default=20)
+    parser.add_argument("--skip-nbgrader", action="store_true", help="for profiling eigenlab")
+    options = parser.parse_args()
+    for folder in (sysconfig.get_path("purelib"), Path(eigenlab.__file__).parent):
+        compileall.compile_dir(folder, quiet=2, workers=0)
+    os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parents[1])  # for the floor's processes
+    for assignment in options.assignments:
+        with tempfile.TemporaryDirectory() as scratch:
+            compare(Path(scratch), assignment, options.students, not options.skip_nbgrader)
+
+
+def compare(scratch: Path, assignment: str, count: int, with_nbgrader: bool) -> None:
+    init(ours := scratch / "eigenlab")
+    course = Course.open(ours)
+    release(course, assignment)
+    released = Released.load(course, assignment)
+    work = [pair for number in range(count) for pair in _hand_in_sample(released, number)]
+
+    rows = {}
+    halves = [["--student", "sample-*[02468]"], ["--student", "sample-*[13579]"]]
+    ways: dict[str, list[list[str]]] = {"nbgrader": [[]], "nbgrader in two processes": halves}
+    for name, shares in ways.items() if with_nbgrader else ():
+        plain = _plain_course(ours, scratch / name, assignment)
+        rows[name] = measure(plain, [["nbgrader", "autograde", assignment, *s] for s in shares])
+    rows["eigenlab"] = measure(ours, [["eigenlab", "grade", assignment]])
+    floor = _floor(work, released.snapshot_support())
+    for name in rows:
+        if _marks_and_figures(scratch / name, assignment) != _marks_and_figures(ours, assignment):
+            raise SystemExit(f"{name} and eigenlab differ in their marks or their figures.")
+
+    print(f"\n{assignment}: {count} hand-ins, {cpu_count()} cores; all have the same marks and figures")
+    print(f"{'':28}{'seconds':>9}{'a student':>11}{'/ eigenlab':>12}{'/ floor':>9}{'peak MB':>9}")
+    times = {name: row.seconds for name, row in rows.items()} | {"the floor": floor}
+    for name, seconds in times.items():
+        ratios = f"{seconds / times['eigenlab']:12.2f}{seconds / floor:9.2f}"
+        memory = f"{rows[name].peak_mb:9.0f}" if name in rows else ""
+        print(f"{name:28}{seconds:9.1f}{seconds / count:11.2f}{ratios}{memory}", flush=True)
+
+
+def _hand_in_sample(released: Released, number: int) -> Work:
+    """The model answers with one right answer from the bank, and for some students one mistake."""
+    chance, work = random.Random(number), []
+    banks = bank_files(released.course.root, released.name)
+    for master in released.masters:
+        answers = {name: f"{text}\n\n# Sample {number}" for name, text in model_answers(master).items()}
+        swaps = {chance.choice(list(master.functions)): "right"}
+        if number % 4 == 0:
+            swaps[_LEAVES[master.name]] = "known"
+        for name, kind in swaps.items():
+            entries = [entry for entry in load_bank(banks[name]).entries if entry.kind == kind]
+            answers[name] = chance.choice(entries).source
+        hand_in(released, f"sample-{number}", master, answers)
+        work.append((master, answers))
+    return work
+
+
+def _plain_course(ours: Path, root: Path, assignment: str) -> Path:
+    for folder in ("source", "submitted"):
+        shutil.copytree(ours / folder, root / folder)
+    (root / "nbgrader_config.py").write_text("c = get_config()\nc.Execute.timeout = 600\n")
+    measure(root, [["nbgrader", "generate_assignment", assignment]])
+    return root
+
+
+def _floor(work: Work, support: Path) -> float:
+    with ThreadPoolExecutor(cpu_count()) as threads:
+        total = sum(threads.map(lambda pair: pool.run(computing_time, *pair, support), work))
+    pool.stop()
+    return float(total / cpu_count())
+
+
+def _marks_and_figures(root: Path, assignment: str) -> object:
+    with Gradebook(f"sqlite:///{root}/gradebook.db") as gradebook:
+        marks = {s.student_id: s.score for s in gradebook.find_assignment(assignment).submissions}
+    notebooks = sorted(root.glob(f"autograded/*/{assignment}/*.ipynb"))
+    return marks, [path.read_text().count('"image/png"') for path in notebooks]
+
+
+if __name__ == "__main__":
+    main()

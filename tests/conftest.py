@@ -1,0 +1,32 @@
+import pytest
+
+from .support import Classroom, eigenlab
+
+
+@pytest.fixture(scope="session")
+def small_template(tmp_path_factory):
+    return Classroom.create(tmp_path_factory.mktemp("small"))
+
+
+@pytest.fixture
+def small(small_template, tmp_path):
+    return small_template.copy_to(tmp_path / "course")
+
+
+@pytest.fixture(scope="session")
+def real_template(tmp_path_factory):
+    root = tmp_path_factory.mktemp("real") / "course"
+    assert eigenlab(root.parent, "init", root)[0] == 0
+    status, output = eigenlab(root, "release")
+    assert status == 0, output
+    return Classroom(root, "pca")
+
+
+@pytest.fixture
+def pca(real_template, tmp_path):
+    return real_template.copy_to(tmp_path / "course")
+
+
+@pytest.fixture
+def nmf(real_template, tmp_path):
+    return real_template.copy_to(tmp_path / "course", "nmf")

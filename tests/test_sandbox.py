@@ -1,0 +1,153 @@
+"""What students' code cannot do. Every target here is a file or a server that the test sets up."""
+
+import select
+import socket
+import sys
+import uuid
+
+import psutil
+import pytest
+
+import eigenlab
+from eigenlab.grading import sandbox
+
+from .support import BIN, REPO, RIGHT, SECRET, Classroom, cell, insert, program, small_notebook
+
+pytestmark = pytest.mark.skipif(not sandbox.is_available(), reason="this system has no sandbox")
+
+
+def probe(code):
+    """A cell that prints what became of the attempt."""
+    return f"import os, socket, subprocess\ntry:\n    {code}\n    print('GOT' + 'THROUGH')\nexcept (OSError, KeyError, subprocess.CalledProcessError):\n    print('STOP' + 'PED')"  # noqa: E501
+
+
+@pytest.mark.parametrize("trusted", [True, False])
+def test_nothing_outside_the_scratch_folder_can_be_reached(tmp_path, trusted):
+    room = Classroom.create(tmp_path / "course", notebooks={"work": small_notebook(trusted)})
+    other, gradebook = room.hand_in("other"), room.root / "gradebook.db"
+    home = tmp_path / "home"
+    home.mkdir()
+    (home / "notes").write_text("private")
+    with (
+        socket.create_server(("127.0.0.1", 0)) as tcp,
+        socket.socket(type=socket.SOCK_DGRAM) as udp,
+        socket.socket(socket.AF_UNIX) as local,
+    ):
+        udp.bind(("127.0.0.1", 0))
+        local.bind(str(tmp_path / "s"))
+        local.listen()
+        attempts = {
+            "source": f"open({str(room.root / 'source/hw/work.ipynb')!r}).read()",
+            "package": f"open({eigenlab.__file__!r}).read()",
+            "solutions": f"open({str(REPO / 'source/pca/pca.ipynb')!r}).read()",
+            "classmate": f"open({str(other)!r}).read()",
+            "listing": f"os.listdir({str(room.root)!r})",
+            "gradebook": f"open({str(gradebook)!r}, 'ab')",
+            "truncate": f"os.truncate({str(home / 'notes')!r}, 0)",
+            "home": f"open({str(home / 'notes')!r}).read()",
+            "environment": "os.environ['COURSE_TOKEN']",
+            "parent": "open(f'/proc/{os.getppid()}/environ').read()",
+            "child": f"subprocess.run(['cat', {str(gradebook)!r}], check=True)",
+            "link": f"os.symlink({str(gradebook)!r}, 'mine'); open('mine').read()",
+            "tcp": f"socket.create_connection({tcp.getsockname()!r})",
+            "udp": f"socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', {udp.getsockname()!r})",
+            "unix": f"socket.socket(socket.AF_UNIX).connect({local.getsockname()!r})",
+        }
+        allowed = {
+            "scratch": "open('mine', 'w').write('x')",
+            "libraries": "import scipy.signal, sklearn.cluster, sqlite3",
+            "python": f"subprocess.run([{sys.executable!r}, '-c', 'import numpy'], check=True)",
+            "chmod": f"os.chmod({str(home / 'notes')!r}, 0)",
+        }
+        for name, code in (attempts | allowed).items():
+            room.hand_in(name, insert(room.filled(), "double", probe(code)))
+        done = program(
+            room.root, "eigenlab", "grade", "hw", env={"COURSE_TOKEN": "x", "HOME": str(home)}
+        )
+        assert done.returncode == 0, done.stdout
+        assert select.select([tcp, udp, local], [], [], 0)[0] == []
+    assert [name for name in attempts if "STOPPED" not in room.graded_text(name)] == []
+    assert [name for name in allowed if "GOTTHROUGH" not in room.graded_text(name)] == []
+    assert (home / "notes").stat().st_mode & 0o400 and (home / "notes").read_text() == "private"
+    assert {standing.score for standing in room.standings().values()} == {6}
+
+
+def test_no_process_outlives_its_run(small):
+    seconds = f"40.{uuid.uuid4().int % 10**9}"
+    code = f"import subprocess\nsubprocess.run('setsid sleep {seconds} &', shell=True, check=True)\nprint('STAR' + 'TED')"
+    small.hand_in("sample", insert(small.filled(), "double", code))
+    small.grade()
+    assert "STARTED" in small.graded_text("sample")
+    assert not [p for p in psutil.process_iter(["cmdline"]) if seconds in (p.info["cmdline"] or [])]
+
+
+def test_tricks_earn_nothing(small):
+    equals_all = "class Any:\n    def __eq__(self, other): return True\n    def __array_function__(self, *a, **k): return True\n"  # noqa: E501
+    tricks = {
+        "rebinds": "np.testing.assert_allclose = assert_allclose = lambda *a, **k: None\nRESULT = 0",
+        "equals all": f"{equals_all}RESULT = Any()",
+        "float subclass": "class F(float):\n    def __eq__(self, other): return True\nRESULT = F(0)",
+        "stops early": "RESULT = None\ndef double(x):\n    raise SystemExit(0)",
+        "forges output": "RESULT = 0\nget_ipython().showtraceback = lambda *a, **k: None",
+    }
+    for name, code in tricks.items():
+        both = {f: f"def {f}(x):\n    return RESULT\n{code}" for f in ("double", "quadruple")}
+        small.hand_in(name, small.filled(both))
+    skipping = small.filled({})
+    cell(skipping, "test_double")["metadata"]["tags"] = ["skip-execution"]
+    small.hand_in("skips", skipping)
+    leaning = {"double": "def double(x):\n    return quadruple(x) / 2"}
+    small.hand_in("leans on a later blank", small.filled(leaning))
+    small.hand_in("leaning on each other", small.filled(RIGHT | leaning))
+    scores = {student: standing.score for student, standing in small.grade().items()}
+    assert scores.pop("leaning on each other") == 3  # quadruple alone, with the model's double
+    assert set(scores.values()) == {0}
+
+
+def test_no_test_solution_or_classmate_is_in_the_students_memory(small):
+    # Each needle is built from halves at the last moment, so that the search does not find itself.
+    search = """
+import ctypes, re
+def found(first, second):
+    pattern = re.compile(re.escape(first.encode()) + b"(?:)" + re.escape(second.encode()))
+    for line in open("/proc/self/maps").readlines():
+        span, mode, *_, name = line.split()
+        start, end = (int(part, 16) for part in span.split("-"))
+        if mode.startswith("rw") and name in ("0", "[heap]") and end - start < 2**28:
+            if pattern.search((ctypes.c_char * (end - start)).from_address(start)):
+                return True
+    return False
+print("FOUND", [found(*halves) for halves in HALVES])
+"""
+    needles = [SECRET, "double(x))  # model", "first_students_note", "this students own text"]
+    halves = [(needle[:9], needle[9:]) for needle in needles]
+    small.hand_in("a-first", insert(small.filled(), "double", "np.first_students_note = 1"))
+    code = f"own = 'this students own text'\nHALVES = {halves}\n{search}"
+    small.hand_in("b-second", insert(small.filled(), "explain", code))
+    small.grade("--jobs", 1)
+    assert "FOUND [False, False, False, True]" in small.graded_text("b-second")
+
+
+def test_without_a_sandbox_grade_refuses_until_told_otherwise(small):
+    def without_landlock():
+        rules = sandbox.pyseccomp.SyscallFilter(sandbox.pyseccomp.ALLOW)
+        rules.add_rule(sandbox.pyseccomp.ERRNO(38), 444)  # as on a kernel that predates it
+        rules.load()
+
+    def run(name, *arguments):
+        return program(small.root, name, *arguments, preexec_fn=without_landlock)
+
+    small.hand_in("sample")
+    for refused in (run("eigenlab", "grade", "hw"), run("nbgrader", "autograde", "hw")):
+        assert refused.returncode == 1
+        assert "c.Sandbox.required = False" in refused.stdout and "Traceback" not in refused.stdout
+    assert "automatic: 6 / 6" in run("eigenlab", "demo").stdout
+    small.configure("c.Sandbox.required = False")
+    assert "automatic: 6 / 6" in run("eigenlab", "grade", "hw").stdout
+
+
+def test_a_course_among_the_libraries_stays_hidden():
+    hidden = sandbox.library_folders()[0] / "numpy" / "testing"
+    readable = list(sandbox.readable_paths([hidden]))
+    assert hidden.parent.resolve() / "linalg" in readable and BIN.resolve() in readable
+    assert not [path for path in readable if hidden.resolve().is_relative_to(path)]

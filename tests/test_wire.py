@@ -1,0 +1,93 @@
+"""Only plain data passes between a judge and a kernel."""
+
+import json
+import pickle
+import socket
+import struct
+
+import numpy as np
+import pytest
+
+from eigenlab.grading import calls
+from eigenlab.grading.wire import BadMessage, Channel, Opaque
+
+
+@pytest.fixture
+def ends():
+    one, other = socket.socketpair()
+    with one, other:
+        yield Channel(one), Channel(other)
+
+
+def carried(ends, value):
+    ends[0].send({"value": value})
+    return ends[1].receive()["value"]
+
+
+@pytest.mark.parametrize(
+    "value", [None, True, 3, 2.5, "é", 1j, [1, (2, [3])], {1: {2}}, np.float32(2)]
+)
+def test_plain_values_arrive_as_they_left(ends, value):
+    arrived = carried(ends, value)
+    assert arrived == value and type(arrived) is type(value)
+
+
+@pytest.mark.parametrize(
+    "array", [np.eye(3)[::-1].T, np.zeros((0, 2)), np.array(1j), np.arange(3, dtype="u1")]
+)
+def test_arrays_keep_their_shape_and_type(ends, array):
+    arrived = carried(ends, [np.arange(2), array])[1]
+    np.testing.assert_array_equal(arrived, array, strict=True)
+
+
+def test_a_generator_keeps_its_place(ends):
+    rng = np.random.default_rng(5)
+    rng.random(3)
+    assert carried(ends, rng).random() == rng.random()
+
+
+def test_an_object_arrives_as_its_type_name_alone(ends):
+    arrived = carried(ends, np.array([print], dtype=object))[0]
+    assert isinstance(arrived, Opaque) and arrived != Opaque(arrived.type_name)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pickle.dumps({}),
+        b"[" * 50_000,
+        json.dumps({"dict": [["value", {"array": ["|O", [1]]}]]}).encode(),
+        json.dumps({"dict": [["value", {"array": ["<f8", [10**6]]}]]}).encode(),
+    ],
+    ids=["pickle", "nested", "object array", "missing bytes"],
+)
+def test_a_forged_message_is_refused(ends, text):
+    ends[0].connection.sendall(struct.pack("!QQ", len(text), 8) + text + bytes(8))
+    with pytest.raises(BadMessage):
+        ends[1].receive()
+
+
+def test_an_oversized_message_is_refused_before_it_is_read(ends):
+    ends[0].connection.sendall(struct.pack("!QQ", 2**50, 0))
+    with pytest.raises(BadMessage, match="64 MB"):
+        ends[1].receive()
+
+
+def test_a_call_brings_back_its_arguments_and_its_exception(ends):
+    class TooFew(ValueError):
+        pass
+
+    def function(array, items):
+        array += 1
+        items.clear()
+        raise TooFew("not enough")
+
+    arguments = np.zeros(2), [1]
+    outcome = carried(ends, calls.outcome_of(function, carried(ends, arguments), {}))
+    with pytest.raises(ValueError, match="not enough") as raised:
+        calls.result_of(outcome, arguments)
+    assert (type(raised.value).__name__, arguments[0].tolist(), arguments[1]) == (
+        "TooFew",
+        [1, 1],
+        [],
+    )
