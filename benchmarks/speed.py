@@ -2,7 +2,6 @@
 
 import argparse
 import compileall
-import os
 import random
 import shutil
 import sysconfig
@@ -40,7 +39,6 @@ def main() -> None:
     options = parser.parse_args()
     for folder in (sysconfig.get_path("purelib"), Path(eigenlab.__file__).parent):
         compileall.compile_dir(folder, quiet=2, workers=0)
-    os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parents[1])  # for the floor's processes
     for assignment in options.assignments:
         with tempfile.TemporaryDirectory() as scratch:
             compare(Path(scratch), assignment, options.students, not options.skip_nbgrader)
@@ -62,10 +60,11 @@ def compare(scratch: Path, assignment: str, count: int, with_nbgrader: bool) -> 
     rows["eigenlab"] = measure(ours, [["eigenlab", "grade", assignment]])
     floor = _floor(work, released.snapshot_support())
     for name in rows:
-        if _marks_and_figures(scratch / name, assignment) != _marks_and_figures(ours, assignment):
-            raise SystemExit(f"{name} and eigenlab differ in their marks or their figures.")
+        _require_same_results(scratch / name, ours, assignment)
 
-    print(f"\n{assignment}: {count} hand-ins, {cpu_count()} cores; all have the same marks and figures")
+    print(
+        f"\n{assignment}: {count} hand-ins, {cpu_count()} cores; the same marks, and no figure lost"
+    )
     print(f"{'':28}{'seconds':>9}{'a student':>11}{'/ eigenlab':>12}{'/ floor':>9}{'peak MB':>9}")
     times = {name: row.seconds for name, row in rows.items()} | {"the floor": floor}
     for name, seconds in times.items():
@@ -79,12 +78,16 @@ def _hand_in_sample(released: Released, number: int) -> Work:
     chance, work = random.Random(number), []
     banks = bank_files(released.course.root, released.name)
     for master in released.masters:
-        answers = {name: f"{text}\n\n# Sample {number}" for name, text in model_answers(master).items()}
+        answers = {
+            name: f"{text}\n\n# Sample {number}" for name, text in model_answers(master).items()
+        }
         swaps = {chance.choice(list(master.functions)): "right"}
         if number % 4 == 0:
             swaps[_LEAVES[master.name]] = "known"
         for name, kind in swaps.items():
             entries = [entry for entry in load_bank(banks[name]).entries if entry.kind == kind]
+            # Plain nbgrader gives no points for a right answer that causes a NumPy warning.
+            entries = [entry for entry in entries if "nan_to_num" not in entry.source]
             answers[name] = chance.choice(entries).source
         hand_in(released, f"sample-{number}", master, answers)
         work.append((master, answers))
@@ -106,11 +109,19 @@ def _floor(work: Work, support: Path) -> float:
     return float(total / cpu_count())
 
 
-def _marks_and_figures(root: Path, assignment: str) -> object:
-    with Gradebook(f"sqlite:///{root}/gradebook.db") as gradebook:
-        marks = {s.student_id: s.score for s in gradebook.find_assignment(assignment).submissions}
-    notebooks = sorted(root.glob(f"autograded/*/{assignment}/*.ipynb"))
-    return marks, [path.read_text().count('"image/png"') for path in notebooks]
+def _require_same_results(theirs: Path, ours: Path, assignment: str) -> None:
+    def marks(root: Path) -> set[tuple[str, float]]:
+        with Gradebook(f"sqlite:///{root}/gradebook.db") as gradebook:
+            return {
+                (s.student_id, s.score) for s in gradebook.find_assignment(assignment).submissions
+            }
+
+    if different := marks(theirs) ^ marks(ours):
+        raise SystemExit(f"{theirs.name} and eigenlab differ in their marks: {sorted(different)}")
+    for path in theirs.glob(f"autograded/*/{assignment}/*.ipynb"):
+        own = ours / path.relative_to(theirs)
+        if own.read_text().count('"image/png"') < path.read_text().count('"image/png"'):
+            raise SystemExit(f"eigenlab lost a figure of {path.relative_to(theirs)}")
 
 
 if __name__ == "__main__":

@@ -156,10 +156,15 @@ def the_shell() -> Shell:
 
 def warm_up() -> None:
     """Do once, in the fork server, the lazy set-up that every notebook would otherwise repeat."""
+    from matplotlib.figure import Figure
+
+    from .figures import as_png
+
     shell = the_shell()
     formatter: Any = shell.display_formatter
     formatter.active_types = formatter.format_types
     shell.enable_matplotlib()
+    formatter.formatters["image/png"].for_type(Figure, as_png)
     shell.run_cell(_FIRST_FIGURE)
     del shell.user_ns["plt"]
 

@@ -1,0 +1,194 @@
+"""The notebooks, their releases and the reference values."""
+
+import ast
+import json
+import re
+import shutil
+import zipfile
+
+import numpy as np
+import pytest
+from sklearn.decomposition import non_negative_factorization
+
+import labkit
+from eigenlab.course.bank import bank_files, load_bank
+from eigenlab.course.folder import Course
+from eigenlab.course.furnish import checks_digest, source_masters
+from eigenlab.course.master import squeezed
+from eigenlab.files import files_under
+from eigenlab.grading.program import model_statements, setup_statements
+from eigenlab.intake.code import joined
+
+from .support import REPO
+
+COURSE = Course.open(REPO)
+MASTERS = {name: source_masters(COURSE, name) for name in ("pca", "nmf")}
+REFERENCE_DIGITS = "1.265056 2.491410 3.188713 0.092671234 45.28 30.465 27.128 0.80333 0.0570 0.10888 0.07084 0.07085"
+each_assignment = pytest.mark.parametrize("assignment", MASTERS)
+
+
+def models(assignment):
+    names = {}
+    for master in MASTERS[assignment]:
+        exec(
+            joined([*setup_statements(master), *model_statements(master, master.functions)]), names
+        )
+    return names
+
+
+@each_assignment
+def test_the_committed_release_and_checks_are_up_to_date(real_template, assignment):
+    for fresh in (real_template.root / "release" / assignment).glob("*.ipynb"):
+        committed = REPO / "release" / assignment / fresh.name
+        assert committed.read_text() == fresh.read_text(), "run `make release`, and commit"
+    checks = json.loads((REPO / "source" / assignment / "checks.json").read_text())
+    assert checks["derived_from"] == checks_digest(COURSE, assignment, MASTERS[assignment])
+
+
+@each_assignment
+def test_nothing_released_gives_an_answer_away(real_template, assignment):
+    with zipfile.ZipFile(real_template.root / "release" / f"{assignment}.zip") as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    folder = files_under(real_template.root / "release" / assignment)
+    assert files == {f"{assignment}/{name}": path.read_bytes() for name, path in folder.items()}
+    prose = [
+        "".join(cell["source"])
+        for name, data in files.items()
+        if name.endswith(".ipynb")
+        for cell in json.loads(data)["cells"]
+    ]
+    others = [
+        data.decode() for name, data in files.items() if not name.endswith((".ipynb", ".npz"))
+    ]
+    everything = squeezed(" ".join(prose + others))
+
+    secrets = set(REFERENCE_DIGITS.split())
+    for cell in (cell for master in MASTERS[assignment] for cell in master.cells):
+        withheld = set(cell.model.split("\n")) - set(cell.released.split("\n"))
+        secrets |= {
+            squeezed(line) for line in withheld if len(squeezed(line)) > (40 if cell.hidden else 20)
+        }
+    assert len(secrets) > 80
+    assert [secret for secret in secrets if secret in everything] == []
+    assert not re.search(r"\b(579|205|4\.31|103)\b", " ".join(prose))
+    assert "eigenlab" not in " ".join(others).lower() and "CC BY-SA" in everything.replace(
+        "Creative Commons Attribution-ShareAlike", "CC BY-SA"
+    )
+
+
+@each_assignment
+def test_the_conventions_hold(assignment):
+    masters = MASTERS[assignment]
+    exercises = [exercise for master in masters for exercise in master.exercises()]
+    assert sum(e.points for e in exercises) == 100
+    assert sum(e.points for e in exercises if not e.is_manual) == 75
+    for master in masters:
+        text = "\n".join(cell.model for cell in master.cells)
+        for exercise in master.exercises():
+            cells = master.cells[
+                : master.cells.index(master.functions.get(exercise.name, exercise.cells[0]))
+            ]
+            lead = next(
+                cell.model for cell in reversed(cells) if re.search(r"\(\d+ points\)", cell.model)
+            )
+            assert re.findall(r"\((\d+) points\)", lead)[-1] == f"{exercise.points:g}"
+            if exercise.is_manual:
+                assert "Marking guide" in exercise.cells[0].model
+                continue
+            assert lead.count("<summary>Hint") == 2 and f'check("{exercise.name}")' in text
+            assert master.functions[exercise.name].released.startswith("## EDIT THIS FUNCTION")
+            for test in exercise.cells:
+                # nbgrader would read a last value as partial credit. An assertion's call has none.
+                last = ast.parse(test.hidden).body[-1]
+                assert not isinstance(last, ast.Expr) or ".assert_" in ast.unparse(last.value.func)
+    for path in (REPO / "source" / assignment).glob("*.ipynb"):
+        assert not any(cell.get("outputs") for cell in json.loads(path.read_text())["cells"])
+
+
+def test_the_bank_has_enough_answers_for_all_22_functions():
+    banks = {name: load_bank(path) for a in MASTERS for name, path in bank_files(REPO, a).items()}
+    assert banks.keys() == {name for a in MASTERS for m in MASTERS[a] for name in m.functions}
+    assert len(banks) == 22
+    for bank in banks.values():
+        right = sum(entry.kind == "right" for entry in bank.entries)
+        assert right >= 3 and len(bank.entries) - right >= 4
+
+
+def test_one_mistake_costs_one_exercise(pca):
+    wrong = {
+        "blank": "def {}(*args):\n    raise NotImplementedError()",
+        "wrong": "def {}(*args):\n    return 0",
+        "unparsable": "def {}(*args)\n    return 0",
+    }
+    called_by_others = ["principal_axes", "standardise", "covariance_matrix", "reconstruct"]
+    for name, source in wrong.items():
+        pca.hand_in_model(name, **{f: source.format(f) for f in called_by_others})
+    for student, standing in pca.grade().items():
+        assert standing.score == 75 - 5 - 6 - 5 - 4
+        assert sorted(name.partition("/")[2] for name in standing.result.mistakes) == sorted(
+            called_by_others
+        )
+        assert pca.graded_text(student, "pca").count('"image/png"') == 10
+
+
+def factorised(update, rank):
+    X, W, H = labkit.nmf_problem(rank)
+    for _ in range(500):
+        W, H = update(X, W, H)
+    return X, W, H
+
+
+@pytest.mark.parametrize(
+    ("rank", "textbook", "slipped"),
+    [(2, 0.1088822834264439, 0.10888229870847117), (10, 0.07085395966747654, 0.07084365237320929)],
+)
+def test_both_kl_rules_give_their_reference_costs(rank, textbook, slipped):
+    names = models("nmf")
+    assert names["kl_cost"](*factorised(names["kl_update"], rank)) == pytest.approx(
+        textbook, rel=1e-12, abs=0
+    )
+    exec(load_bank(bank_files(REPO, "nmf")["kl_update"]).entries[0].source, names)
+    assert names["kl_cost"](*factorised(names["kl_update"], rank)) == pytest.approx(
+        slipped, rel=1e-12, abs=0
+    )
+
+
+def test_the_euclidean_rule_gives_its_reference_cost():
+    names = models("nmf")
+    cost = names["euclidean_cost"](*factorised(names["euclidean_update"], 2))
+    assert cost == pytest.approx(0.057035312210066795, rel=1e-12, abs=0)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(("rule", "loss"), [("euclidean", "frobenius"), ("kl", "kullback-leibler")])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_step_agrees_with_scikit_learn_and_never_raises_the_cost(rule, loss, seed):
+    names, rng = models("nmf"), np.random.default_rng(seed)
+    X, W, H = (rng.uniform(0.1, 2, shape) for shape in [(7, 5), (7, 3), (3, 5)])
+    new_W, new_H = names[f"{rule}_update"](X, W, H, 1e-14)
+    their_H, their_W, _ = non_negative_factorization(
+        X.T, H.T.copy(), W.T.copy(), 3, init="custom", solver="mu", beta_loss=loss, max_iter=1
+    )
+    np.testing.assert_allclose(new_W, their_W.T, rtol=1e-9)
+    np.testing.assert_allclose(new_H, their_H.T, rtol=1e-9)
+    assert names[f"{rule}_cost"](X, new_W, new_H) < names[f"{rule}_cost"](X, W, H)
+
+
+def test_the_audit_finds_a_weak_test_and_a_strict_one(pca):
+    assert "missed: 0" in pca.ok("audit", "--function", "reconstruct", "--mutants")
+    pca.edit_source(
+        "labkit.assert_keeps_arguments(reconstruct, X @ V, V, 2)",
+        "assert reconstruct(X, V, 1).ndim == 2",
+        "pca",
+    )
+    status, output = pca.run("audit", "--function", "reconstruct")
+    assert status == 1
+    assert (
+        "zeroes_in_place is wrong, but passes" in output
+        and "row_by_row is right, but is rejected" in output
+    )
+
+
+def test_a_new_exercise_needs_its_examples(pca):
+    shutil.move(pca.root / "bank/pca/reconstruct.py", pca.root)
+    assert "needs EXAMPLES in bank/pca/reconstruct.py" in pca.refuses("release")

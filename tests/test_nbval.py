@@ -1,0 +1,63 @@
+"""nbval runs every notebook: the source, the release, and the demo's all-right sample."""
+
+import re
+
+import pytest
+
+from eigenlab.grading.pool import KERNEL_ENVIRONMENT
+
+from .support import BIN, REPO, eigenlab, program
+
+
+def nbval(root, *paths, released=False):
+    plugin = ["-p", "tests.nbval_unattempted"] if released else []
+    speed = {
+        name: value
+        for name, value in KERNEL_ENVIRONMENT.items()
+        if re.search("THREADS|MALLOC", name)
+    }
+    environment = {**speed, "PATH": f"{BIN}:/usr/bin:/bin", "PYTHONPATH": ""}
+    options = ["--nbval-lax", "--nbval-current-env", "-q", "--color=no", "-p", "no:cacheprovider"]
+    return program(root, "pytest", *options, *plugin, *paths, env=environment)
+
+
+def count_code_cells(paths):
+    return sum(path.read_text().count('"cell_type": "code"') for path in paths)
+
+
+@pytest.fixture(scope="module")
+def demonstrated(real_template, tmp_path_factory):
+    root = real_template.copy_to(tmp_path_factory.mktemp("nbval") / "course").root
+    status, output = eigenlab(root, "demo")
+    assert status == 0, output
+    return root
+
+
+@pytest.mark.parametrize("folder", ["source", "autograded/sample-all-right"])
+def test_solved_notebooks_run_with_no_error(demonstrated, folder):
+    notebooks = list(demonstrated.glob(f"{folder}/*/*.ipynb"))
+    done = nbval(demonstrated, *notebooks)
+    assert len(notebooks) == len(list(REPO.glob("source/*/*.ipynb"))) >= 3
+    assert done.returncode == 0 and f"{count_code_cells(notebooks)} passed" in done.stdout, (
+        done.stdout
+    )
+
+
+def test_released_notebooks_fail_only_where_an_exercise_is_not_attempted(demonstrated):
+    done = nbval(demonstrated, *demonstrated.glob("release/*/*.ipynb"), released=True)
+    assert done.returncode == 0 and " xfailed" in done.stdout, done.stdout
+
+
+def test_a_broken_solution_turns_nbval_red(pca):
+    pca.edit_source(
+        "return singular_values**2 / len(X)", "return singular_values / len(X)", "spring"
+    )
+    done = nbval(pca.root, "source/pca/spring.ipynb")
+    assert done.returncode == 1 and "AssertionError" in done.stdout
+
+
+def test_a_broken_given_cell_turns_nbval_red_in_the_release_too(pca):
+    pca.edit_source("plots.cloud(readings)", "plots.cloud(redings)", "spring")
+    pca.ok("release")
+    done = nbval(pca.root, "release/pca/spring.ipynb", released=True)
+    assert done.returncode == 1 and "1 failed" in done.stdout and "redings" in done.stdout

@@ -1,0 +1,130 @@
+"""Marks go into the instructor's own sheet, and no other byte of it changes."""
+
+import csv
+import io
+import re
+
+import pytest
+
+from .lms import SHEETS, collect, downloads
+
+
+def resaved(text, delimiter, decimal=".", quoting=csv.QUOTE_MINIMAL):
+    """As a spreadsheet in another locale would save it, with a stand-in for each mark."""
+    output = io.StringIO()
+    rows = csv.reader(io.StringIO(text, newline=""))
+    rows = [[re.sub(r"^(\d+)\.(\d+)$", rf"\1{decimal}\2", cell) for cell in row] for row in rows]
+    csv.writer(output, delimiter=delimiter, quoting=quoting).writerows(rows)
+    return output.getvalue()
+
+
+FORMS = {
+    "as downloaded": lambda text: text.encode(),
+    "byte-order mark": lambda text: text.encode("utf-8-sig"),
+    "semicolons and decimal commas": lambda text: resaved(text, ";", ",").encode(),
+    "windows-1252": lambda text: resaved(text, ";", ",").encode("cp1252"),
+    "tabs in utf-16": lambda text: resaved(text, "\t").encode("utf-16"),
+    "big-endian": lambda text: f"\ufeff{text}".encode("utf-16-be"),
+    "all quoted": lambda text: resaved(text, ",", quoting=csv.QUOTE_ALL).encode(),
+    "title and empty rows": lambda text: f"Marks, autumn term\n\n{text},,,\n\n".encode(),
+    "capitals": lambda text: (
+        text.split("\n", 1)[0].upper() + "\n" + text.split("\n", 1)[1]
+    ).encode(),
+}
+
+
+@pytest.fixture(scope="module", params=SHEETS)
+def marked(request, small_template, tmp_path_factory):
+    room, system = (
+        small_template.copy_to(tmp_path_factory.mktemp("sheets") / "course"),
+        request.param,
+    )
+    collect(room, downloads(room)[system], SHEETS[system].format("", ""))
+    room.grade()
+    room.mark("zoe", 3.5)
+    room.mark("d_arcy", 0)
+    return room, system
+
+
+def fill(room, content, *options):
+    (room.root / "in.csv").write_bytes(content)
+    status, output = room.run("export", "--into", "in.csv", "--output", "out.csv", *options)
+    return (room.root / "out.csv").read_bytes() if status == 0 else output
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_marks_are_scaled_into_the_sheet_however_it_was_saved(marked, form):
+    room, system = marked
+    save, sheet = FORMS[form], SHEETS[system]
+    assert fill(room, save(sheet.format("", "2.00"))) == save(sheet.format("47.50", "15.00"))
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_resaved_roster_matches_the_same_students(small, form):
+    output = collect(
+        small, downloads(small)["Brightspace"], FORMS[form](SHEETS["Brightspace"].format("", ""))
+    )[1]
+    assert "2 new" in output
+    assert small.standings()["zoe"].name == "Zoë Sämple"
+
+
+def test_an_excused_student_is_left_alone(marked):
+    room, system = marked
+    assert (
+        fill(room, SHEETS[system].format("", "EX").encode())
+        == SHEETS[system].format("47.50", "EX").encode()
+    )
+
+
+def test_unfinished_marking_is_refused_unless_partial(small):
+    sheet = SHEETS["Canvas"]
+    collect(small, downloads(small)["Canvas"], sheet.format("", ""))
+    assert "`eigenlab grade` to run for d_arcy, zoe" in fill(small, sheet.format("", "").encode())
+    small.grade()
+    small.mark("zoe", 4)
+    assert "explain (1) to mark, for d_arcy" in fill(small, sheet.format("", "").encode())
+    assert not (small.root / "out.csv").exists()
+    assert (
+        fill(small, sheet.format("", "").encode(), "--partial")
+        == sheet.format("50.00", "15.00").encode()
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("Quiz (900)", "HW (900)", "Several columns"),
+        ("HW (901)", "Essay (901)", "Choose with --column: 'Quiz (900)', 'Essay (901)'"),
+        ("50.00", "", "gives no maximum"),
+        ("50.00", "1.000", "can be read in two ways"),
+        (",1002,", ",1.00E+03,", "line 5: a spreadsheet has rounded an id"),
+        (",1002,", ",1001,", "lines 4 and 5 are both '1001'"),
+        ("Student,", "PK\3\4", "Save the sheet as CSV"),
+    ],
+)
+def test_an_ambiguous_sheet_gets_a_message(small, old, new, cause):
+    sheet = SHEETS["Canvas"].format("", "")
+    collect(small, downloads(small)["Canvas"], sheet)
+    small.grade()
+    assert cause in fill(small, sheet.replace(old, new, 1).encode(), "--partial")
+    if "Essay" in new:
+        assert b",30.00," in fill(
+            small, sheet.replace(old, new).encode(), "--partial", "--column", "essay"
+        )
+
+
+def test_a_worksheet_in_another_language_and_one_for_another_assignment(small):
+    german = (
+        'ID;"Vollständiger Name";E-Mail-Adresse;Status;Bewertung;Bestwertung;"Bewertung kann geändert werden";'
+        '"Zuletzt geändert (Abgabe)";"Zuletzt geändert (Bewertung)"\n'
+        'Teilnehmer/in4711;"Zoë Sämple";zoe@example.org;Abgegeben;{};20,00;Ja;"Montag, 5. Oktober 2026, 21:00";-\n'
+    )
+    collect(small, downloads(small)["Moodle"], german.format(""))
+    assert (
+        (small.root / "submitted/zoe/hw/timestamp.txt").read_text().startswith("2026-10-05 21:00")
+    )
+    small.grade()
+    assert fill(small, german.format("").encode(), "--partial") == german.format("12,00").encode()
+    assert "another assignment's" in fill(
+        small, german.format("").replace("4711", "5711").encode(), "--partial"
+    )
