@@ -143,15 +143,16 @@ def _quietly() -> Iterator[None]:
 def _stopping_endless_loops(function: Function) -> Iterator[None]:
     notebook = getattr(function, "__globals__", None)
     deadline = time.process_time() + 0.7
-    lines = 0
+    steps = 0
 
     def trace(frame: FrameType, event: str, _: Any) -> Any:
-        nonlocal lines
+        nonlocal steps
         if frame.f_globals is not notebook:
             return None
-        lines += 1
-        # Counting lines as well keeps a slow first import from looking like a loop.
-        if lines > 2000 and time.process_time() > deadline:
+        frame.f_trace_opcodes = True  # `while True: pass` never starts a new line
+        steps += 1
+        # Counting steps as well keeps a slow first import from looking like a loop.
+        if steps % 5000 == 0 and time.process_time() > deadline:
             raise StillRunning
         return trace
 

@@ -61,7 +61,7 @@ def small_notebook(trusted):
     setup = (
         "import numpy as np\nfrom numpy.testing import assert_allclose\n\nsample = np.arange(3.0)"
     )
-    guide = "=== BEGIN SOLUTION ===\n\nModel prose, $x^2$.\n\n**Marking guide.** 4: says twice.\n\n=== END SOLUTION ==="  # noqa: E501
+    guide = "=== BEGIN SOLUTION ===\n\nModel prose, $x^2$.\n\n**Marking guide.** 4: says twice.\n\n=== END SOLUTION ==="
     return notebook_of(
         [
             new_markdown_cell("# Doubling\n\nRecall that $2x = x + x$.", id="title"),

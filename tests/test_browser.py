@@ -32,7 +32,7 @@ pytestmark = pytest.mark.skipif(
     not CHROMIUM and not os.environ.get("EIGENLAB_REQUIRE_BROWSER"),
     reason="skipped the browser tests, since Chromium is not installed",
 )
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def page():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
         page = browser.new_page(viewport={"width": 1200, "height": 800})
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(60_000)
         page.outside = []
         page.route(
             lambda url: not url.startswith(("http://127.0.0.1", "file:")),
@@ -57,6 +57,9 @@ def jupyterlab(root, scratch):
     with socket.create_server(("127.0.0.1", 0)) as placeholder:
         port = placeholder.getsockname()[1]
     private = {f"JUPYTER_{name}_DIR": str(scratch / name) for name in ("CONFIG", "DATA", "RUNTIME")}
+    settings = scratch / "CONFIG/lab/user-settings/@jupyterlab/apputils-extension"
+    settings.mkdir(parents=True)
+    (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
     command = [
         BIN / "jupyter-lab",
         "--no-browser",
@@ -118,9 +121,9 @@ def test_a_student_fills_in_an_exercise_and_sees_its_check_pass(pca, page, tmp_p
         run("import labkit")
         hints = page.locator(".jp-MarkdownCell", has_text="Exercise 1")
         cell("def standardise")
-        expect(hints.get_by_text("Hint 2")).to_be_hidden()
-        hints.get_by_text("Hint 1").click()
-        expect(hints.get_by_text("Hint 2")).to_be_visible()
+        expect(hints.locator("summary", has_text="Hint 2")).to_be_hidden()
+        hints.locator("summary", has_text="Hint 1").click()
+        expect(hints.locator("summary", has_text="Hint 2")).to_be_visible()
         for guard, verdict in [("", "0 / 0 is NaN"), (" + 1e-12", "✓ standardise: right so far.")]:
             run(
                 "def standardise",

@@ -9,7 +9,7 @@ from .lms import SHEETS, WRONG, collect, downloads, snapshot
 from .support import zipped
 
 NAMESAKES = (
-    "OrgDefinedId,Username,Last Name,First Name,HW Points Grade <Numeric MaxPoints:10>,End-of-Line Indicator\n"  # noqa: E501
+    "OrgDefinedId,Username,Last Name,First Name,HW Points Grade <Numeric MaxPoints:10>,End-of-Line Indicator\n"
     "#1,#sam1,Sample,Sam,,#\n#2,#sam2,Sample,Sam,,#\n"
 )
 

@@ -9,6 +9,7 @@ import zipfile
 import numpy as np
 import pytest
 from sklearn.decomposition import non_negative_factorization
+from threadpoolctl import threadpool_limits
 
 import labkit
 from eigenlab.course.bank import bank_files, load_bank
@@ -131,11 +132,13 @@ def test_one_mistake_costs_one_exercise(pca):
         assert pca.graded_text(student, "pca").count('"image/png"') == 10
 
 
-def factorised(update, rank):
+def final_cost(rule, rank, replacement=""):
+    names = models("nmf")
+    exec(replacement, names)
     X, W, H = labkit.nmf_problem(rank)
     for _ in range(500):
-        W, H = update(X, W, H)
-    return X, W, H
+        W, H = names[f"{rule}_update"](X, W, H)
+    return names[f"{rule}_cost"](X, W, H)
 
 
 @pytest.mark.parametrize(
@@ -143,20 +146,15 @@ def factorised(update, rank):
     [(2, 0.1088822834264439, 0.10888229870847117), (10, 0.07085395966747654, 0.07084365237320929)],
 )
 def test_both_kl_rules_give_their_reference_costs(rank, textbook, slipped):
-    names = models("nmf")
-    assert names["kl_cost"](*factorised(names["kl_update"], rank)) == pytest.approx(
-        textbook, rel=1e-12, abs=0
-    )
-    exec(load_bank(bank_files(REPO, "nmf")["kl_update"]).entries[0].source, names)
-    assert names["kl_cost"](*factorised(names["kl_update"], rank)) == pytest.approx(
-        slipped, rel=1e-12, abs=0
-    )
+    entries = load_bank(bank_files(REPO, "nmf")["kl_update"]).entries
+    (slipped_rule,) = (e.source for e in entries if e.label == "source_of_the_reference_costs")
+    with threadpool_limits(1):
+        assert final_cost("kl", rank) == pytest.approx(textbook, rel=1e-12, abs=0)
+        assert final_cost("kl", rank, slipped_rule) == pytest.approx(slipped, rel=1e-12, abs=0)
 
 
 def test_the_euclidean_rule_gives_its_reference_cost():
-    names = models("nmf")
-    cost = names["euclidean_cost"](*factorised(names["euclidean_update"], 2))
-    assert cost == pytest.approx(0.057035312210066795, rel=1e-12, abs=0)
+    assert final_cost("euclidean", 2) == pytest.approx(0.057035312210066795, rel=1e-12, abs=0)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

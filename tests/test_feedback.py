@@ -113,6 +113,6 @@ def test_named_mistakes_reach_the_student_and_the_report(pca):
     assert ["standardise", "", "0% (0 of 2)", "4 / 6", ""] in rows
     assert [
         "sample-<b>3",
-        "unreadable: pca.ipynb is empty; spring.ipynb was not handed in, and earns nothing",
+        "unreadable: pca.ipynb is empty",
     ] in rows
     assert "Mean 69, median 69, from 65 to 73" in report.get_text()

@@ -85,7 +85,7 @@ def test_bad_data_says_what_to_do(folder, keep, cause):
 
 
 def test_the_data_is_mnist(folder):
-    code = "import hashlib\nX, y = labkit.load_mnist()\nprint(hashlib.sha256(np.rint(X * 255).astype('u1')).hexdigest(), y[:5])"  # noqa: E501
+    code = "import hashlib\nX, y = labkit.load_mnist()\nprint(hashlib.sha256(np.rint(X * 255).astype('u1')).hexdigest(), y[:5])"
     assert (
         run(folder, code)
         == "a051f814a250d3475151cbde645f82bf0c34cb896bfcfcc2a2214bbcbd1f88ce [5 0 4 1 9]\n"

@@ -1,5 +1,6 @@
 """nbval runs every notebook: the source, the release, and the demo's all-right sample."""
 
+import json
 import re
 
 import pytest
@@ -22,7 +23,8 @@ def nbval(root, *paths, released=False):
 
 
 def count_code_cells(paths):
-    return sum(path.read_text().count('"cell_type": "code"') for path in paths)
+    cells = [cell for path in paths for cell in json.loads(path.read_text())["cells"]]
+    return sum(cell["cell_type"] == "code" for cell in cells)
 
 
 @pytest.fixture(scope="module")

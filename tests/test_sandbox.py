@@ -18,7 +18,7 @@ pytestmark = pytest.mark.skipif(not sandbox.is_available(), reason="this system 
 
 def probe(code):
     """A cell that prints what became of the attempt."""
-    return f"import os, socket, subprocess\ntry:\n    {code}\n    print('GOT' + 'THROUGH')\nexcept (OSError, KeyError, subprocess.CalledProcessError):\n    print('STOP' + 'PED')"  # noqa: E501
+    return f"import os, socket, subprocess\ntry:\n    {code}\n    print('GOT' + 'THROUGH')\nexcept (OSError, KeyError, subprocess.CalledProcessError):\n    print('STOP' + 'PED')"
 
 
 @pytest.mark.parametrize("trusted", [True, False])
@@ -82,7 +82,7 @@ def test_no_process_outlives_its_run(small):
 
 
 def test_tricks_earn_nothing(small):
-    equals_all = "class Any:\n    def __eq__(self, other): return True\n    def __array_function__(self, *a, **k): return True\n"  # noqa: E501
+    equals_all = "class Any:\n    def __eq__(self, other): return True\n    def __array_function__(self, *a, **k): return True\n"
     tricks = {
         "rebinds": "np.testing.assert_allclose = assert_allclose = lambda *a, **k: None\nRESULT = 0",
         "equals all": f"{equals_all}RESULT = Any()",

@@ -13,6 +13,7 @@ from nbgrader.coursedir import CourseDirectory
 
 from ..errors import EigenlabError
 from ..files import copy_files, files_under, replacing
+from . import tables
 from .folder import Course
 from .furnish import source_masters
 
@@ -56,7 +57,7 @@ def generate(course: Course, assignment: str, into: Path, use_gradebook: bool) -
 
 
 def refuse_changed_structure(course: Course, assignment: str) -> None:
-    with course.gradebook() as gradebook:
+    with tables.database(course), course.gradebook() as gradebook:
         try:
             known = gradebook.find_assignment(assignment)
         except MissingEntry:
@@ -93,4 +94,4 @@ class _Errors(logging.Handler):
         if raised := re.findall(
             r"^[\w.]+(?:Error|Exception): (.+)", record.getMessage(), re.MULTILINE
         ):
-            self.reason = raised[-1]
+            self.reason = self.reason or raised[0]

@@ -1,5 +1,6 @@
 """Grade one hand-in. This runs in a process of its own, which ends with it."""
 
+import itertools
 import json
 import sys
 from collections.abc import Callable
@@ -93,6 +94,7 @@ def _digests_of_answers(master: Master, rebuilt: Rebuilt) -> dict[str, str]:
 
 def _as_notebook(master: Master, rebuilt: Rebuilt) -> str:
     cells: list[dict[str, Any]] = []
+    counts = itertools.count(1)
     for position, cell in enumerate(rebuilt.cells):
         stored: dict[str, Any] = {
             "cell_type": cell.cell_type,
@@ -101,7 +103,7 @@ def _as_notebook(master: Master, rebuilt: Rebuilt) -> str:
             "source": cell.source,
         }
         if cell.cell_type == "code":
-            stored |= {"execution_count": None, "outputs": cell.outputs}
+            stored |= {"execution_count": next(counts), "outputs": cell.outputs}
         elif cell.attachments:
             stored["attachments"] = cell.attachments
         cells.append(stored)

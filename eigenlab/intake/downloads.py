@@ -161,14 +161,15 @@ def _brightspace(matches: Matches, context: Context) -> list[Delivery]:
 
 
 def _plain(members: list[Member], context: Context) -> Download:
-    while inner := _inside_only_folder(members):
-        if context.people.called(members[0].path.partition("/")[0]):
+    # Look inside wrapping folders, as far as the level that holds the class.
+    inner = members
+    while inner:
+        work = [m.path for m in inner if m.path.lower().endswith((".ipynb", ".zip"))]
+        folders = {path.partition("/")[0] for path in work if "/" in path}
+        if len(folders) > 1 or any(map(context.people.called, folders)):
+            members = inner
             break
-        folders = {m.path.partition("/")[0] for m in inner if "/" in m.path}
-        is_class = len(folders) > 1 or any(map(context.people.called, folders))
-        if not is_class or any(m.path.endswith(".ipynb") and "/" not in m.path for m in inner):
-            break
-        members = inner
+        inner = _inside_only_folder(inner)
 
     download = Download(PLAIN)
     for member in members:
