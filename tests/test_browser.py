@@ -5,7 +5,6 @@ Set EIGENLAB_SCREENSHOTS to a folder to keep the pictures.
 
 import contextlib
 import os
-import re
 import shutil
 import socket
 import subprocess
@@ -164,12 +163,14 @@ def test_an_instructor_releases_autogrades_and_marks(pca, page, tmp_path):
         for link in ("pca", "spring", "Submission #1"):
             formgrader.locator("td").get_by_role("link", name=link, exact=True).click()
         expect(formgrader.get_by_text("the six signals are linear functions")).to_be_visible()
+        # The boxes do nothing until the page has fetched the marks and the comments.
+        expect(formgrader.locator("#why_three_zeros.needs_manual_grade")).to_be_visible()
+        expect(formgrader.locator("#why_three_zeros-comment[placeholder]")).to_be_visible()
         for field, value, saved in [
             ("", "3", "/api/grade/"),
             ("-comment", "And the cameras' own noise?", "/api/comment/"),
         ]:
             box = formgrader.locator(f"#why_three_zeros{field}")
-            expect(box).to_have_attribute("placeholder", re.compile(".+"))
             with page.expect_response(lambda response, saved=saved: saved in response.url):
                 box.fill(value)
                 box.blur()
