@@ -6,6 +6,8 @@ import re
 
 import pytest
 
+from eigenlab.intake.rosters import read_roster
+
 from .lms import SHEETS, collect, downloads
 
 
@@ -27,6 +29,7 @@ FORMS = {
     "big-endian": lambda text: f"\ufeff{text}".encode("utf-16-be"),
     "all quoted": lambda text: resaved(text, ",", quoting=csv.QUOTE_ALL).encode(),
     "title and empty rows": lambda text: f"Marks, autumn term\n\n{text},,,\n\n".encode(),
+    "row of totals": lambda text: f"{text}Total,,12.50\n".encode(),
     "capitals": lambda text: (
         text.split("\n", 1)[0].upper() + "\n" + text.split("\n", 1)[1]
     ).encode(),
@@ -99,6 +102,7 @@ def test_unfinished_marking_is_refused_unless_partial(small):
         ("50.00", "1.000", "can be read in two ways"),
         (",1002,", ",1.00E+03,", "line 5: a spreadsheet has rounded an id"),
         (",1002,", ",1001,", "lines 4 and 5 are both '1001'"),
+        ("Nobody", "Nobody\0", "holds bytes that are not text"),
         ("Student,", "PK\3\4", "Save the sheet as CSV"),
     ],
 )
@@ -128,3 +132,40 @@ def test_a_worksheet_in_another_language_and_one_for_another_assignment(small):
     assert "another assignment's" in fill(
         small, german.format("").replace("4711", "5711").encode(), "--partial"
     )
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("utf-8", ["Zoë Sämple", "样本样本样本样本样本 学生"]),
+        ("cp1252", ["Hélène Modèle", "Ejemplo Señal", "Søren Prøve"]),
+        ("cp1251", ["Первый Образец", "Второй Пример"]),
+    ],
+)
+def test_names_keep_their_letters_and_a_guessed_encoding_is_named(tmp_path, encoding, names):
+    rows = [f"sample{number},{name}\n" for number, name in enumerate(names)]
+    (tmp_path / "list.csv").write_text("username,name\n" + "".join(rows), encoding)
+    roster = read_roster(tmp_path / "list.csv", "hw")
+    assert [person.name for person in roster.rows] == names
+    assert (encoding in "".join(roster.sheet.doubts)) == (encoding != "utf-8")
+
+
+@pytest.mark.parametrize(
+    ("first_column", "ids"),
+    [(["Matrikel", "m1", "m2"], ["m1", "m2"]), (["Group", "A", "A"], ["one", "two"])],
+)
+def test_an_unknown_first_column_is_the_id_only_if_it_could_be(tmp_path, first_column, ids):
+    text = "{},Name,Email\n{},Sample One,one@example.org\n{},Sample Two,two@example.org\n"
+    (tmp_path / "list.csv").write_text(text.format(*first_column))
+    assert [person.wanted_id for person in read_roster(tmp_path / "list.csv", "hw").rows] == ids
+
+
+def test_a_plain_list_is_scaled_by_its_heading_or_says_that_it_was_not(small):
+    small.hand_in("sample")
+    small.grade()
+    for title in ["HW /20", "HW [max. 20]", "HW（out of 20）", "HW (20 pts)", "HW 2, 20 points"]:
+        sheet = f'id,"{title}"\nsample,{{}}\n'
+        assert fill(small, sheet.format("").encode(), "--partial") == sheet.format("12.00").encode()
+    assert fill(small, b"id,HW 1/2\nsample,\n", "--partial").endswith(b"sample,6.00\n")
+    output = small.ok("export", "--into", "in.csv", "--output", "out.csv", "--partial")
+    assert "The marks are out of 10." in output

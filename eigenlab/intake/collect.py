@@ -76,7 +76,7 @@ def collect(
         with tables.transaction(course) as db:
             people.save(db)
         remove_samples(course)
-        collected = Collected(download.system)
+        collected = Collected(download.system, notes=roster.sheet.doubts if roster else [])
         for student in sorted(attempts):
             change, notes = file_attempts(
                 course, assignment, student, download.system, attempts[student]

@@ -23,7 +23,8 @@ def read_extensions(
         return {}, []
     from .sheets import find_column, number_in, read_sheet
 
-    rows = [row for row in read_sheet(path).rows if row]
+    sheet = read_sheet(path)
+    rows = [row for row in sheet.rows if row]
     header = next(
         (r for r in rows if None not in (find_column(r, *_STUDENT), find_column(r, *_DUE, *_DAYS))),
         None,
@@ -65,4 +66,4 @@ def read_extensions(
             warnings.append(f"{place}: no student is called {row[who]!r} yet.")
         elif extensions.setdefault(students[0], extension) != extension:
             raise EigenlabError(f"{place}: {row[who]!r} already has a different extension.")
-    return extensions, warnings
+    return extensions, warnings and warnings + sheet.doubts

@@ -16,6 +16,7 @@ _ID = ("studentid", "id", "userid", "studentnumber", "idnumber")
 _EMAIL = ("email", "emailaddress", "mail")
 _NAME = ("fullname", "name", "studentname", "student")
 _FIRST, _LAST = ("firstname", "first", "givenname"), ("lastname", "last", "surname", "familyname")
+_SUMMARIES = ("total", "totals", "average", "classaverage", "mean", "median")
 _PARTICIPANT = re.compile(r"([^\W\d]\D*?)\s*(\d+)")
 
 
@@ -27,6 +28,7 @@ class Roster:
     rows: dict[Person, Row] = field(default_factory=dict)
     points_row: Row | None = None  # Canvas
     maximum_column: int = 0  # Moodle
+    starts_with_ids: bool = False  # a plain list
 
     def handed_in(self, person: Person) -> str:
         """Moodle's "Last modified (submission)", whose heading is in the user's language."""
@@ -61,11 +63,13 @@ def read_roster(path: Path, assignment: str) -> Roster:
     rows = [row for row in sheet.rows if row]
     if not rows:
         raise EigenlabError(f"{path} is empty.")
-    roster, below = _find_header(sheet, rows)
+    roster, below = _find_header(sheet, [row for row in rows if not _is_summary(row)] or rows)
+    below = [row for row in below if row.cells != roster.header.cells]
+    roster.starts_with_ids = _starts_with_ids(roster.header, below)
     for row in below:
-        if roster.system == "Canvas" and "pointspossible" in map(heading, row.cells[:2]):
+        if roster.system == "Canvas" and _is_points_row(row):
             roster.points_row = row
-        elif row.cells != roster.header.cells and (person := _person(roster, row, assignment)):
+        elif person := _person(roster, row, assignment):
             roster.rows[person] = row
     if not roster.rows:
         raise EigenlabError(f"{path} lists no students.")
@@ -91,7 +95,7 @@ def _find_header(sheet: Sheet, rows: list[Row]) -> tuple[Roster, list[Row]]:
     elif "id" in headings and (
         headings & {"sisloginid", "sisuserid"}
         or ("section" in headings and headings & {"student", "lastname"})
-        or any("pointspossible" in map(heading, row.cells[:2]) for row in below[:3])
+        or any(map(_is_points_row, below[:3]))
     ):
         system = "Canvas"
     else:
@@ -116,6 +120,26 @@ def _moodle_maximum(header: Row, below: list[Row]) -> int:
         if len({row[column] for row in below}) == 1 and number_in(below[0][column])
     ]
     return constant[-1] if constant else 0
+
+
+def _is_points_row(row: Row) -> bool:
+    return "pointspossible" in map(heading, row.cells)
+
+
+def _is_summary(row: Row) -> bool:
+    """A row of totals that someone added in a spreadsheet."""
+    words = [heading(cell) for cell in row.cells if cell.strip() and number_in(cell) is None]
+    return len(words) == 1 and words[0] in _SUMMARIES
+
+
+def _starts_with_ids(header: Row, below: list[Row]) -> bool:
+    """Whether a first column with a heading that we do not know tells the students apart."""
+    values = [row[0] for row in below]
+    return (
+        heading(header[0]) not in (*_EMAIL, *_NAME, *_FIRST, *_LAST)
+        and len(set(values)) == len(values)
+        and all(len(value.split()) == 1 for value in values)
+    )
 
 
 def _first_filled(row: Row) -> int:
@@ -143,12 +167,7 @@ def _person(roster: Roster, row: Row, assignment: str) -> Person | None:
     elif roster.system == PLAIN:
         if not roster.header.cells:
             return _unlabelled(row)
-        if not (login or cell(*_ID)) and heading(roster.header[0]) not in (
-            *_EMAIL,
-            *_NAME,
-            *_FIRST,
-            *_LAST,
-        ):
+        if not (login or cell(*_ID)) and roster.starts_with_ids:
             login = row[0]
         if not (login or first or cell(*_ID)) and cell("student"):
             login, last = cell("student"), ""

@@ -3,10 +3,12 @@
 import csv
 import io
 import re
+import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 import clevercsv
 
 from ..errors import EigenlabError
@@ -15,6 +17,8 @@ from ..files import MB
 MOST_MB = 50
 _WORKBOOKS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
 _SAMPLE_LINES = 60
+# A list of names has too little prose to tell these from the commonest, so that one is preferred.
+_LIKE_WINDOWS_1252 = ("cp1250", "cp1254", "cp1257", "cp1258")
 
 
 @dataclass
@@ -36,7 +40,17 @@ class Sheet:
     rows: list[Row]
     delimiter: str
     encoding: str
-    mark: bytes  # the byte-order mark, if there is one
+    mark: str  # the byte-order mark, if there is one
+
+    @property
+    def doubts(self) -> list[str]:
+        """Only Unicode can be recognised for certain; the older encodings look alike."""
+        if self.encoding.startswith("utf") or all(row.raw.isascii() for row in self.rows):
+            return []
+        return [
+            f"{self.name} does not say what its encoding is, and was read as {self.encoding}. "
+            'If names look wrong, save it as "CSV UTF-8".'
+        ]
 
     def set(self, row: Row, column: int, text: str) -> None:
         """Change one cell, and no other byte of the file."""
@@ -54,7 +68,7 @@ class Sheet:
         row.cells[column], row.raw = text, self.delimiter.join(fields) + ending
 
     def content(self) -> bytes:
-        return self.mark + "".join(row.raw for row in self.rows).encode(self.encoding)
+        return (self.mark + "".join(row.raw for row in self.rows)).encode(self.encoding)
 
 
 def read_sheet(path: Path) -> Sheet:
@@ -65,15 +79,10 @@ def read_sheet(path: Path) -> Sheet:
     content = path.read_bytes()
     if content.startswith(_WORKBOOKS):
         raise EigenlabError(f"{path} is a workbook or a zip. Save the sheet as CSV, and give that.")
-    decoded = charset_normalizer.from_bytes(content).best()
-    if decoded is None:
-        raise EigenlabError(f"{path} is not a text file. Save the sheet as CSV, and give that.")
-    text, encoding = str(decoded), decoded.encoding
-    if encoding in ("utf_16", "utf_32"):  # write it back in the byte order that it has
-        encoding += "_le" if content.startswith(b"\xff") else "_be"
-    mark = "\ufeff".encode(encoding) if decoded.bom else b""
+    text, encoding = _decoded(path, content)
+    mark = "\ufeff" * text.startswith("\ufeff")
 
-    lines = io.StringIO(text, newline="").readlines()
+    lines = io.StringIO(text.removeprefix(mark), newline="").readlines()
     dialect = clevercsv.Detector().detect(
         "".join(lines[:_SAMPLE_LINES]) or ",", delimiters=list(",;\t|")
     )
@@ -90,9 +99,30 @@ def read_sheet(path: Path) -> Sheet:
     return Sheet(str(path), rows, delimiter, encoding, mark)
 
 
+def _decoded(path: Path, content: bytes) -> tuple[str, str]:
+    """The text with its byte-order mark, and the codec that gives the same bytes back."""
+    detected = chardet.detect(
+        content,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        exclude_encodings=_LIKE_WINDOWS_1252,
+        max_bytes=len(content) + 1,
+        prefer_superset=True,
+        compat_names=False,
+    )
+    encoding = (detected["encoding"] or "").removesuffix("-sig")
+    if encoding in ("utf-16", "utf-32"):
+        encoding += "-le" if content.startswith(b"\xff") else "-be"
+    with suppress(UnicodeError):
+        if encoding and "\0" not in (text := content.decode(encoding)):
+            return text, encoding
+    raise EigenlabError(
+        f'{path} holds bytes that are not text. Save the sheet as "CSV UTF-8", and give that.'
+    )
+
+
 def heading(text: str) -> str:
     """A column's name without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", text.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 def find_column(header: Row, *names: str) -> int | None:
@@ -102,4 +132,5 @@ def find_column(header: Row, *names: str) -> int | None:
 
 def number_in(text: str) -> float | None:
     """A number with either decimal mark."""
-    return float(text.replace(",", ".")) if re.fullmatch(r"\d+([.,]\d+)?", text.strip()) else None
+    is_number = re.fullmatch(r"\d+([.,]\d+)?([eE][+-]?\d\d?)?", text.strip())
+    return float(text.replace(",", ".")) if is_number else None

@@ -14,16 +14,19 @@ from .standings import Standing, Standings
 from .summary import some
 
 _EXCUSED = ("ex", "excused", "exempt", "exempted", "na")
+# "(out of 20)", "[max. 20]", "/20" or "(20 points)", but not "(20)" or "1/2", which may be labels.
+_PLAIN_MAXIMUM = (
+    r"[(\[（]?\s*(?:(?:\bout of|\bmax(?:imum)?[.:]?|(?<!\d)/)\s*(\d[\d.,]*)"
+    r"|(\d[\d.,]*)\s*(?:points|pts\.?|marks))\s*[)\]）]?"
+)
 # What each system adds to the title of a column that takes marks.
 _SUFFIXES = {
     "Canvas": r"\s*\(\d+\)\s*$",
     "Blackboard": r"\s*(\[.*\])?\s*\|\s*\d+\s*$",
     "Brightspace": r"\s*Points Grade\s*(<.*>)?\s*$",
-    PLAIN: r"\s*(\(\s*(out of|max\.?|/)\s*[\d.,]+\s*\))?\s*$",
+    PLAIN: rf"({_PLAIN_MAXIMUM})?\s*$",
 }
-_MAXIMUM_IN_HEADING = (
-    r"(?:Total Pts:\s*(?:up to\s*)?|MaxPoints:\s*|\(\s*(?:out of|max\.?|/)\s*)([\d.,]+)"
-)
+_MAXIMUM_IN_HEADING = rf"(?:Total Pts:\s*(?:up to\s*)?|Max ?Points:\s*)([\d.,]+)|{_PLAIN_MAXIMUM}"
 
 
 @dataclass
@@ -54,6 +57,12 @@ def fill_sheet(
         _refuse_if_unfinished(standings, {standing.student for standing in excused})
     if not released.points:
         raise EigenlabError(f"{released.name} has no points, so its marks cannot be scaled.")
+
+    if roster.system == PLAIN and not _maximum(roster, column, roster.header):
+        filled.notes.append(
+            f"The marks are out of {released.points:g}. To scale them, "
+            f"give the column a heading such as '{released.name} (out of 20)'."
+        )
 
     decimal_mark = _decimal_mark(roster, column)
     left_alone: dict[str, list[Standing]] = {"excused": excused}
@@ -93,6 +102,8 @@ def _rows_of_students(standings: Standings, roster: Roster, notes: list[str]) ->
                 f"Left alone: {person.label}, who cannot be told from a namesake. "
                 "Collect again with --roster and --match."
             )
+    if len(rows) < len(roster.rows):
+        notes += roster.sheet.doubts
     if not rows:
         raise EigenlabError(f"No row of {roster.sheet.name} is a student of this course.")
     return rows
@@ -155,7 +166,7 @@ def _maximum(roster: Roster, column: int, row: Row) -> float | None:
     elif roster.system == PLAIN and not in_heading:
         return None
     else:
-        text = in_heading[1] if in_heading else ""
+        text = next(filter(None, in_heading.groups())) if in_heading else ""
     if roster.system == "Blackboard" and re.search(
         r"(Percentage|Letter|Text|Complete)\S*\]", title, re.IGNORECASE
     ):
