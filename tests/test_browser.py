@@ -141,6 +141,7 @@ def test_an_instructor_releases_autogrades_and_marks(pca, page, tmp_path):
     shutil.rmtree(pca.root / "release")
     (pca.root / "gradebook.db").unlink()
     with jupyterlab(pca.root, tmp_path) as url:
+        page.set_viewport_size({"width": 1600, "height": 850})  # for Formgrader's wide layout
         page.goto(f"{url}/lab?token={TOKEN}")
         page.get_by_role("menuitem", name="Nbgrader").click()
         page.get_by_role("menuitem", name="Formgrader").click()

@@ -105,6 +105,7 @@ def test_named_mistakes_reach_the_student_and_the_report(pca):
         "Your notebook",
     ]
     assert [text.index(part) for part in parts] == sorted(text.index(part) for part in parts)
+    assert "Question E (−2) See the marker's comments." in " ".join(text.split())
 
     pca.ok("report")
     report = BeautifulSoup((pca.root / "reports/pca.html").read_text(), "html.parser")

@@ -61,6 +61,12 @@ class MasterCell:
         """The model as a student might have written it: with no delimiters or marking guide."""
         return _NOT_THE_ANSWER.sub("", self.model).strip()
 
+    @property
+    def question_title(self) -> str:
+        """From the last heading that states points, as in "### Question A (4 points)"."""
+        titles = re.findall(r"(?m)^#+ (.+) \([\d.]+ points?\)", self.released)
+        return str(titles[-1]) if titles and self.cell_type == "markdown" else ""
+
     @cached_property
     def released_forms(self) -> set[str]:
         return {squeezed(text) for text in [self.released, *self.earlier]}
@@ -76,6 +82,7 @@ class Exercise:
     name: str
     notebook: str
     cells: list[MasterCell]
+    title: str  # as students know it
 
     @property
     def points(self) -> float:
@@ -121,10 +128,11 @@ class Master:
 
     def exercises(self) -> list[Exercise]:
         found: dict[str, Exercise] = {}
-        for cell in self.cells:
+        for above, cell in zip([None, *self.cells], self.cells, strict=False):
             if cell.role in ("test", "manual", "task"):
                 name = self.function_tested_by(cell) or cell.grade_id
-                found.setdefault(name, Exercise(name, self.name, [])).cells.append(cell)
+                title = (above and cell.role == "manual" and above.question_title) or name
+                found.setdefault(name, Exercise(name, self.name, [], title)).cells.append(cell)
         return list(found.values())
 
     @classmethod

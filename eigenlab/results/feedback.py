@@ -41,15 +41,17 @@ class FeedbackWriter:
         cells = []
         if master.name not in standing.result.absent:
             cells = json.loads((folder / f"{master.name}.ipynb").read_bytes())["cells"]
+        comments = self._comments[standing.student]
+        titles = {exercise.name: exercise.title for exercise in released.exercises}
+        commented = {cell for cell, _ in comments}
+        losses = [_loss(standing, e, e.name in commented) for e in released.exercises]
         return render(
             "feedback.html.j2",
             released=released,
             standing=standing,
             notebook=master.name,
-            losses=[loss for exercise in released.exercises if (loss := _loss(standing, exercise))],
-            comments=[
-                (cell, markdown_html(text)) for cell, text in self._comments[standing.student]
-            ],
+            losses=[loss for loss in losses if loss],
+            comments=[(titles.get(cell, cell), markdown_html(text)) for cell, text in comments],
             cells=_shown_cells(master, cells, folder),
             code_styles=code_styles(),
         )
@@ -81,16 +83,18 @@ def exchange_files(submitted: Path) -> dict[str, Path]:
     }
 
 
-def _loss(standing: Standing, exercise: Exercise) -> Loss | None:
+def _loss(standing: Standing, exercise: Exercise, has_comment: bool) -> Loss | None:
     earned = standing.points_for(exercise)
     if earned is None or earned >= exercise.points:
         return None
-    loss = Loss(exercise.name, exercise.points - earned)
+    loss = Loss(exercise.title, exercise.points - earned)
     marks = standing.marks_for(exercise)
     if exercise.notebook in standing.result.absent:
         loss.cause = f"{exercise.notebook}.ipynb was not handed in."
+    elif exercise.is_manual and has_comment:
+        loss.cause = "See the marker's comments."
     elif exercise.is_manual:
-        loss.cause = "See the marker's comments." if marks[0].by_hand else "No answer was found."
+        loss.cause = "The marker left no comment." if marks[0].by_hand else "No answer was found."
     else:
         mistake = standing.result.mistake_in(exercise)
         loss.cause, loss.finding = mistake.get("cause", ""), mistake.get("finding", "")
