@@ -139,6 +139,7 @@ TO_ANSWERS = {
         "sample = images = np = assert_allclose = check = factorise = None"
     ),
     "overwrites the function": _extra("NAME = 0.5"),
+    "unfinished copy": _extra("def NAME(x):\n    y = x\n    raise NotImplementedError()"),
     "asks for input": _extra("input('Go on?')"),
     "ends the kernel": _extra("import os\nos._exit(1)"),
     "copied answer": copy_answer,

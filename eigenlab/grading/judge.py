@@ -5,17 +5,18 @@ import json
 import sys
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..course.master import Master, squeezed
+from ..course.master import Master
 from ..errors import GraderFault
-from ..files import digest
 from ..intake.handin import Found, find_notebooks
 from ..intake.rebuild import Cell, Rebuilt, rebuild
 from . import sandbox
+from .answers import digests_of_answers, note_unanswered
 from .kernel import Kernel
-from .ordinary import OrdinaryRun
+from .ordinary import OrdinaryRun, extras_change_data
 from .scratch import Scratch
 from .trusted import TrustedRun
 from .verdicts import Job, NotebookVerdict, Verdict
@@ -51,45 +52,49 @@ def use_kit_from(folder: Path) -> None:
 def _judge_notebook(
     job: Job, master: Master, found: Found, scratch: Callable[[], Path]
 ) -> NotebookVerdict:
-    rebuilt = rebuild(master, found.cells)
-    verdict = NotebookVerdict(problem=found.problem, repairs=found.repairs, flags=found.flags)
-    if found.cells:
-        verdict.repairs += rebuilt.repairs
+    def run(way: Callable[..., TrustedRun | OrdinaryRun]) -> tuple[Rebuilt, NotebookVerdict]:
+        rebuilt = rebuild(master, found.cells)
+        verdict = NotebookVerdict(repairs=found.repairs + rebuilt.repairs, flags=[*found.flags])
         with closing(Kernel(scratch, job.hidden, job.limits)) as kernel:
-            run = TrustedRun if master.has_trusted_tests else OrdinaryRun
-            run(master, rebuilt, kernel, job.limits, verdict).run()
+            way(master, rebuilt, kernel, job.limits, verdict).run()
+        return rebuilt, verdict
+
+    if found.cells:
+        rebuilt, verdict = run(TrustedRun if master.has_trusted_tests else OrdinaryRun)
+        # An extra cell that changes a given variable may be an accident, or part of an answer.
+        if (
+            not master.has_trusted_tests
+            and _lost(master, verdict)
+            and extras_change_data(master, rebuilt)
+        ):
+            as_written = run(partial(OrdinaryRun, protects_data=False))
+            if _lost(master, as_written[1]) < _lost(master, verdict):
+                rebuilt, verdict = as_written
+        verdict.flags += _doubtful_definitions(master, rebuilt, verdict)
     else:
+        rebuilt, verdict = rebuild(master, []), NotebookVerdict(problem=found.problem)
         verdict.state = "unreadable" if found.problem else "missing"
         banner = "could not be read" if found.problem else "was not handed in"
         rebuilt.cells.insert(0, Cell("markdown", f"**This notebook {banner}.** It is shown blank."))
     if not found.problem:
-        verdict.answers = _digests_of_answers(master, rebuilt)
-    verdict.unanswered = {
-        cell.master.grade_id
-        for cell in rebuilt.cells
-        if cell.master
-        and cell.master.is_for_student
-        and (not found.cells or rebuilt.is_unanswered(cell))
-    }
+        verdict.answers = digests_of_answers(master, rebuilt)
+    note_unanswered(rebuilt, found, job.support, verdict)
     verdict.text = _as_notebook(master, rebuilt)
     return verdict
 
 
-def _digests_of_answers(master: Master, rebuilt: Rebuilt) -> dict[str, str]:
-    """For each graded cell, a digest of the work that a person's mark on it would be about."""
-    own_work = [cell for cell in rebuilt.cells if not cell.master or cell.master.is_for_student]
-    digests, latest_answer = {}, own_work
-    for cell in rebuilt.cells:
-        if cell.role == "answer":
-            latest_answer = [cell]
-        elif cell.master and cell.role in ("manual", "test", "task"):
-            work = {"manual": [cell], "test": latest_answer, "task": own_work}[cell.role]
-            if function := master.function_tested_by(cell.master):
-                work = [rebuilt.cell_for(master.functions[function])]
-            digests[cell.master.grade_id] = digest(
-                f"{squeezed(c.source)}{c.attachments}" for c in work if not c.is_blank
-            )[:16]
-    return digests
+def _lost(master: Master, verdict: NotebookVerdict) -> float:
+    failed = {grade_id for grade_id, result in verdict.tests.items() if result.failure}
+    return sum(cell.points for cell in master.cells if cell.grade_id in failed)
+
+
+def _doubtful_definitions(master: Master, rebuilt: Rebuilt, verdict: NotebookVerdict) -> list[str]:
+    """Flag the functions for which another of the student's definitions might have earned more."""
+    return [
+        f"lost points with the last of several definitions of {name}"
+        for name in rebuilt.redefined
+        if (name in verdict.mistakes if master.has_trusted_tests else _lost(master, verdict))
+    ]
 
 
 def _as_notebook(master: Master, rebuilt: Rebuilt) -> str:

@@ -21,18 +21,15 @@ class OrdinaryRun:
         kernel: Kernel,
         limits: Limits,
         verdict: NotebookVerdict,
+        protects_data: bool = True,
     ) -> None:
+        """An extra cell cannot replace a given function or, with `protects_data`, a variable."""
         self._master, self._rebuilt, self._kernel, self._verdict = master, rebuilt, kernel, verdict
         self._budget = Budget(limits.notebook_seconds)
         # Extra cells have time of their own, so that they cannot use up the tests'.
         self._budget_for_extras = Budget(limits.notebook_seconds / 2)
-        code = [cell for cell in master.cells if cell.cell_type == "code"]
-        answered = {name for cell in code if cell.is_for_student for name in bound_by(cell.model)}
-        given = [
-            part for cell in code if not cell.is_for_student for part in statements(cell.graded)
-        ]
-        self._protected = {name for part in given for name in part.binds} - answered
-        self._imported = {name for part in given if part.kind == "import" for name in part.binds}
+        self._protected = _given_names(master) - (set() if protects_data else _given_data(master))
+        self._imported = _given_names(master, "import")
 
     def run(self) -> None:
         for cell in self._rebuilt.cells:
@@ -85,6 +82,22 @@ class OrdinaryRun:
             with suppress(KernelLost), self._kernel.cell(self._budget):
                 self._run(cell, joined(rest))
         return TestResult(stopped, symptom=stopped)
+
+
+def extras_change_data(master: Master, rebuilt: Rebuilt) -> bool:
+    extras = [c for c in rebuilt.cells if c.role == "extra" and c.cell_type == "code"]
+    return any(bound_by(cell.source) & _given_data(master) for cell in extras)
+
+
+def _given_data(master: Master) -> set[str]:
+    return _given_names(master) - _given_names(master, "import", "definition")
+
+
+def _given_names(master: Master, *kinds: str) -> set[str]:
+    code = [cell for cell in master.cells if cell.cell_type == "code"]
+    answered = {name for cell in code if cell.is_for_student for name in bound_by(cell.model)}
+    given = [part for cell in code if not cell.is_for_student for part in statements(cell.graded)]
+    return {n for part in given if not kinds or part.kind in kinds for n in part.binds} - answered
 
 
 def _salvage(parts: Sequence[Statement], fatal: int) -> list[Statement]:

@@ -33,6 +33,8 @@ KERNEL_ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "VECLIB_MAXIMUM_THREADS": "1",
+    # The sandbox has no shared memory for joblib's processes, so `n_jobs` must mean one.
+    "JOBLIB_MULTIPROCESSING": "0",
     # Otherwise glibc gives back each of NumPy's 6 MB temporaries, and faults it in again.
     "MALLOC_MMAP_THRESHOLD_": str(32 * MB),
     "MALLOC_TRIM_THRESHOLD_": str(256 * MB),

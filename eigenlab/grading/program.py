@@ -4,6 +4,7 @@ Marks come from these alone, so a scratch cell that loops, crashes or overwrites
 """
 
 import builtins
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -47,7 +48,10 @@ def steps_for_marks(master: Master, rebuilt: Rebuilt) -> list[Step]:
             answers = tuple(n for n in part.binds & graded if master.functions[n] is cell.master)
             redefines = part.functions & graded and not answers
             # `sum = 0` or `np.seterr(...)` in a scratch cell is no part of any answer.
-            overwrites = part.binds <= reserved and part.kind not in ("import", "definition")
+            is_meant = part.kind in ("import", "definition") or (
+                cell.role == "answer" and part.kind == "alias"
+            )
+            overwrites = part.binds and part.binds <= reserved and not is_meant
             if part.kind == "prepares" or answers or not (redefines or overwrites):
                 steps.append(Step(position, part, cell.role == "given", answers))
 
@@ -58,6 +62,31 @@ def steps_for_marks(master: Master, rebuilt: Rebuilt) -> list[Step]:
         n for s in steps if s.answers or s.statement.kind == "prepares" for n in s.statement.reads
     }
     wanted.update(needed([step.statement for step in steps], reads, given_elsewhere=graded))
+    # A helper that sets a global variable has to be called.
+    setters = {
+        n for p in wanted if p.kind == "definition" and p.functions < p.binds for n in p.functions
+    }
+    wanted.update(
+        s.statement for s in steps if s.statement.kind == "call" and s.statement.reads & setters
+    )
     return [
         s for s in steps if s.answers or s.statement in wanted or s.statement.kind == "prepares"
     ]
+
+
+def contested_steps(steps: list[Step], function: str) -> list[Step]:
+    """The steps that bind a name on which `function` depends, where the name is bound twice."""
+    used = set(needed([step.statement for step in steps], [function]))
+    helpers = [step for step in steps if step.statement in used and not step.answers]
+    counts = Counter(name for step in helpers for name in step.statement.binds)
+    own = {name for step in helpers if not step.is_given for name in step.statement.binds}
+    return [s for s in helpers if any(counts[name] > 1 for name in s.statement.binds & own)]
+
+
+def other_readings(contested: list[Step]) -> list[list[Step]]:
+    """What a student who ran cells out of order may have had: the last versions, or the first."""
+    last = [step for step in contested if step.statement.only_declares]
+    # An import that is merely repeated cannot change anything.
+    if len({step.statement.source for step in contested}) < 2:
+        return []
+    return [reading for reading in (last, contested[::-1]) if reading]

@@ -149,7 +149,7 @@ class _Hook(DisplayHook):
 def the_shell() -> Shell:
     config = Config({"HistoryManager": {"enabled": False}})
     shell: Shell = Shell.instance(
-        config=config, display_pub_class=_Publisher, displayhook_class=_Hook, cache_size=0
+        config=config, display_pub_class=_Publisher, displayhook_class=_Hook
     )
     return shell
 

@@ -19,9 +19,19 @@ from ..intake.rebuild import Cell, Rebuilt
 from .calls import FromOtherProcess
 from .kernel import Budget, Kernel
 from .meter import KernelDied, KernelLost
-from .outputs import error, note, plain
-from .program import Step, given_statements, model_statements, setup_statements, steps_for_marks
+from .outputs import Output, error, note, plain
+from .program import (
+    Step,
+    contested_steps,
+    given_statements,
+    model_statements,
+    other_readings,
+    setup_statements,
+    steps_for_marks,
+)
 from .verdicts import Mistake, NotebookVerdict, TestResult
+
+Results = dict[Cell, tuple[TestResult, list[Output]]]
 
 NOT_IN_GRADING = "not-in-grading"
 # No result, however strange, makes a sound test raise one of these.
@@ -62,21 +72,56 @@ class TrustedRun:
             position = self._rebuilt.cells.index(tests[0])
             self._define([step for step in self._steps if done <= step.position < position])
             done = max(done, position)
-            failed = False
-            for test in tests:
-                if not (failed and stop_at_failure):
-                    failed |= not self._passes(name, test)
-            if failed:
+            results = self._test(name, tests, stop_at_failure)
+            if _has_failure(results):
                 self._verdict.mistakes[name] = self.diagnose(name)
-                self._kernel.stand_in(name, self._models[name], barred=name in self._over_limit)
-                tests[-1].outputs.append(
-                    note(f"Below, the course's own {name} stands in for this one.")
+                results = self._best_reading(name, results, position)
+            self._record(name, results, position)
+
+    def _best_reading(self, name: str, best: Results, position: int) -> Results:
+        """A scratch cell may have spoilt a helper, or a later cell may have mended it."""
+        contested = contested_steps(self._steps, name)
+        for reading in other_readings(contested):
+            if name in self._over_limit or not _has_failure(best):
+                break
+            self._define(reading)
+            results = self._test(name, list(best))
+            if _points(results) > _points(best):
+                best = results
+                self._verdict.mistakes[name] = self.diagnose(name)
+                self._verdict.repairs.append(
+                    f"{name} uses a name that is set more than once: the best version counts"
                 )
+            self._define([step for step in contested if step.position < position])
+        return best
+
+    def _record(self, name: str, results: Results, position: int) -> None:
+        for test, (result, outputs) in results.items():
+            assert test.master is not None
+            self._verdict.tests[test.master.grade_id] = result
+            test.outputs = outputs + [error("TestFailed", result.failure)] * bool(result.failure)
+        if not _has_failure(results):
+            self._verdict.mistakes.pop(name, None)
+            return
+        test.outputs.append(note(f"Below, the course's own {name} stands in for this one."))
+        self._kernel.stand_in(name, self._models[name], barred=name in self._over_limit)
+        # Other names for the function, such as `cov = covariance_matrix`, must follow it.
+        self._define(
+            [
+                step
+                for step in self._steps
+                if step.position < position
+                and name in step.statement.reads
+                and not (step.answers or step.statement.functions)
+            ]
+        )
 
     def _set_up(self) -> None:
         source = joined(setup_statements(self._master))
         try:
             with self._kernel.cell(self._budget):
+                # A type hint may name a library that is not installed here.
+                self._kernel.run("from __future__ import annotations")
                 failure = self._kernel.run(source, keep=bound_by(source)).failure
         except KernelLost as lost:
             raise GraderFault(f"the notebook's own imports failed: {lost}") from None
@@ -84,7 +129,7 @@ class TrustedRun:
             raise GraderFault(f"the notebook's own imports failed: {failure['evalue']}")
 
     def _define(self, steps: list[Step]) -> None:
-        for step in steps:
+        for step in filter(self._steps.__contains__, steps):
             try:
                 with self._kernel.cell(self._budget):
                     failure = self._kernel.run(
@@ -99,7 +144,15 @@ class TrustedRun:
                 reason = str(lost)
             self._undefined |= dict.fromkeys(set(step.answers) & step.statement.functions, reason)
 
-    def _passes(self, name: str, test: Cell) -> bool:
+    def _test(self, name: str, tests: list[Cell], stop_at_failure: bool = False) -> Results:
+        results: Results = {}
+        for test in tests:
+            if not (stop_at_failure and _has_failure(results)):
+                test.outputs = []
+                results[test] = self._result(name, test), test.outputs
+        return results
+
+    def _result(self, name: str, test: Cell) -> TestResult:
         assert test.master is not None
         result = TestResult(f"Not run, since earlier {self._over_limit.get(name)}.")
         # A kernel can also be ended from outside, so one death gets a second try.
@@ -114,15 +167,23 @@ class TrustedRun:
                     self._over_limit[name] = str(lost)
                     self._verdict.flags.append(f"{name} was stopped: {lost}")
                     break
-        self._verdict.tests[test.master.grade_id] = result
-        if result.failure:
-            test.outputs.append(error("TestFailed", result.failure))
-        return not result.failure
+        return result
 
     def _try(self, test: Cell, original: MasterCell) -> TestResult:
+        # If a student's helper is called `check`, the visible part needs ours, and they theirs.
+        setup = joined(setup_statements(self._master))
+        namesakes = [
+            step.statement
+            for step in self._steps
+            if not step.is_given and step.statement.functions & bound_by(setup)
+        ]
+        if namesakes:
+            self._kernel.run(setup, keep=bound_by(setup))
         visible = self._kernel.run(
             original.released, restore=True, keep=bound_by(original.released)
         )
+        for part in namesakes:
+            self._kernel.run(part.source, keep=part.functions)
         test.outputs = [output for output in visible.outputs if output["output_type"] != "error"]
         if visible.failure:
             symptom = f"{visible.failure['ename']}: {visible.failure['evalue']}"
@@ -203,6 +264,15 @@ class TrustedRun:
         except KernelLost as lost:
             cell.outputs = [error("CellStopped", f"This cell was stopped, since {lost}.")]
             self._verdict.repairs.append(f"stopped a cell that earns no automatic points: {lost}")
+
+
+def _has_failure(results: Results) -> bool:
+    return any(result.failure for result, _ in results.values())
+
+
+def _points(results: Results) -> float:
+    passed = [test.master for test, (result, _) in results.items() if not result.failure]
+    return sum(test.points for test in passed if test)
 
 
 def _line_of(raised: Exception, test: MasterCell) -> str:

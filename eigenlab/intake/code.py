@@ -22,14 +22,15 @@ _MOST_BLOCKS_IN_A_STATEMENT = 40
 @dataclass(frozen=True, eq=False)
 class Statement:
     source: str
-    kind: str = "other"  # or "import", "definition", "constant", "stub", "prepares", "broken"
+    # Or "import", "definition", "constant", "alias", "stub", "call", "prepares" or "broken".
+    kind: str = "other"
     binds: frozenset[str] = frozenset()
     reads: frozenset[str] = frozenset()
     functions: frozenset[str] = frozenset()
 
     @property
     def only_declares(self) -> bool:
-        return self.kind in ("import", "definition", "constant", "stub")
+        return self.kind in ("import", "definition", "constant", "alias", "stub")
 
 
 @lru_cache(maxsize=4096)
@@ -148,6 +149,11 @@ def _described(node: ast.stmt, source: str) -> Statement:
         and isinstance(n.value, ast.Call)
         and isinstance(n.value.func, ast.Attribute)
     }
+    changed |= {
+        _root(n.args[0])
+        for n in own_scope
+        if isinstance(n, ast.Call) and _root(n.func) == "setattr" and n.args
+    }
     functions = {n.name for n in own_scope if isinstance(n, ast.FunctionDef)}
     if isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda):
         functions |= assigned
@@ -166,7 +172,10 @@ def _kind(node: ast.stmt, source: str) -> str:
         return "definition"
     if isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant | ast.Lambda):
         return "constant"
-    return "other"
+    if isinstance(node, ast.Assign) and isinstance(node.value, ast.Name | ast.Attribute):
+        is_plain = all(isinstance(target, ast.Name | ast.Attribute) for target in node.targets)
+        return "alias" if is_plain and _root(node.value) else "other"
+    return "call" if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) else "other"
 
 
 def _is_placeholder(body: list[ast.stmt]) -> bool:
@@ -177,7 +186,9 @@ def _is_placeholder(body: list[ast.stmt]) -> bool:
             isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
         )
 
-    return all(map(does_nothing, body))
+    returns = any(isinstance(n, ast.Return | ast.Yield) for part in body for n in ast.walk(part))
+    is_unfinished = isinstance(body[-1], ast.Raise) and does_nothing(body[-1]) and not returns
+    return is_unfinished or all(map(does_nothing, body))
 
 
 @lru_cache(maxsize=4096)

@@ -46,6 +46,11 @@ class _Candidate:
     def claims_to_be_work(self) -> bool:
         return ".ipynb" in self.name or self.name.endswith(".zip")
 
+    @property
+    def functions(self) -> set[str]:
+        code = [cell.source for cell in self.cells if cell.cell_type == "code"]
+        return {name for source in code for part in statements(source) for name in part.functions}
+
     def is_named_for(self, master: Master) -> bool:
         return bool(re.search(rf"(?<![a-z]){re.escape(master.name.lower())}(?![a-z])", self.name))
 
@@ -59,6 +64,11 @@ def find_notebooks(folder: Path, masters: Sequence[Master], file_mb: float) -> d
             claims[master.name].append(candidate)
         elif candidate.cells:
             candidate.problem = "is a notebook, but not one of this assignment's"
+
+    for master in masters:
+        claims[master.name] = claims[master.name] or [
+            candidate for candidate in candidates if _has_most_functions(candidate, master)
+        ]
 
     rejected = [candidate for candidate in candidates if candidate.problem]
     found = {}
@@ -128,13 +138,7 @@ def _whose(candidate: _Candidate, masters: Sequence[Master]) -> Master | None:
     """The master that the content resembles most. The file's name only settles a tie."""
     cells = candidate.cells
     marks = {mark for c in cells for mark in (c.grade_id, c.cell_id, squeezed(c.source)) if mark}
-    functions = {
-        name
-        for c in cells
-        if c.cell_type == "code"
-        for s in statements(c.source)
-        for name in s.functions
-    }
+    functions = candidate.functions
 
     def resemblance(master: Master) -> int:
         shared = sum(bool(marks & {c.grade_id, c.id, *c.released_forms}) for c in master.cells)
@@ -145,6 +149,11 @@ def _whose(candidate: _Candidate, masters: Sequence[Master]) -> Master | None:
     if resemblance(best) or (candidate.is_named_for(best) and not has_foreign_cells):
         return best
     return None
+
+
+def _has_most_functions(candidate: _Candidate, master: Master) -> bool:
+    """As when a student has merged two notebooks into one."""
+    return 2 * len(candidate.functions & master.functions.keys()) > len(master.functions)
 
 
 def _may_be(candidate: _Candidate, master: Master, masters: Sequence[Master]) -> bool:
@@ -191,7 +200,7 @@ def _beside(chosen: _Candidate, everything: list[_Candidate], file_mb: float) ->
     """The student's other files, such as modules, by their paths from the notebook."""
     home = PurePosixPath(chosen.member.path).parent
     beside, room = {}, file_mb * MB
-    for member in sorted((c.member for c in everything if not c.cells), key=lambda m: m.size):
+    for member in sorted((c.member for c in everything if c is not chosen), key=lambda m: m.size):
         path = PurePosixPath(member.path)
         if not member.danger and home in path.parents and (room := room - member.size) >= 0:
             beside[path.relative_to(home).as_posix()] = member

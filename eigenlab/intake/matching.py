@@ -43,15 +43,20 @@ def _match_by_text(master: Master, handed: list[HandedCell], places: list[int | 
 
 def _match_by_position(master: Master, handed: list[HandedCell], places: list[int | None]) -> None:
     """Give an unmatched master cell a stray cell that stands where it should."""
-    previous = -1
+    previous, guessed = -1, None
     for position, cell in enumerate(handed):
         if places[position] is None:
             for index in range(previous + 1, len(master.cells)):
                 if index in places:
                     break
                 if _could_be(cell, master.cells[index], master):
-                    places[position] = index
+                    places[position] = guessed = index
                     break
+        # Either of two strays could be the written answer, so the marker gets both.
+        if places[position] is None and guessed == previous:
+            original = master.cells[previous]
+            if original.role == "manual" and _could_be(cell, original, master):
+                places[position] = previous
         place = places[position]
         previous = previous if place is None else place
 

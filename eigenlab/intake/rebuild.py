@@ -40,6 +40,7 @@ class Cell:
 class Rebuilt:
     cells: list[Cell]
     repairs: list[str]
+    redefined: list[str] = field(default_factory=list)  # functions with rival definitions
 
     def cell_for(self, original: MasterCell) -> Cell:
         return next(cell for cell in self.cells if cell.master is original)
@@ -49,7 +50,8 @@ class Rebuilt:
         position = self.cells.index(cell)
         beside = self.cells[max(position - 1, 0) : position + 2]
         return cell.is_blank and not any(
-            other.role == "extra" and (other.cell_type == "markdown" or other in beside)
+            other.role == "extra"
+            and (cell.cell_type == "code" or not other.statements or other in beside)
             for other in self.cells
         )
 
@@ -112,27 +114,36 @@ def _students_version(original: MasterCell, edits: list[Cell], extras: list[Cell
 
 
 def _merge(cell: Cell, parts: list[Cell]) -> None:
-    cell.attachments = {name: data for part in parts for name, data in part.attachments.items()}
-    cell.source = "\n\n".join(dict.fromkeys(part.source for part in parts))
+    sources = []
+    attachments: dict[str, Any] = {}
+    for number, part in enumerate(parts):
+        source = part.source
+        for name, data in part.attachments.items():
+            # Editors call every pasted picture image.png.
+            own = name if attachments.get(name, data) == data else f"{number}-{name}"
+            source = source.replace(f"attachment:{name}", f"attachment:{own}")
+            attachments[own] = data
+        sources.append(source)
+    cell.source, cell.attachments = "\n\n".join(dict.fromkeys(sources)), attachments
 
 
 def _additions(original: MasterCell, edit: Cell) -> Cell:
     """What a student added to a cell that is restored, such as an import or a written answer."""
     if edit.cell_type != original.cell_type and edit.cell_type == "code":
         return edit
+    known = {line for text in [original.released, *original.earlier] for line in text.split("\n")}
+    added = [line for line in edit.source.split("\n") if not line or line not in known]
     if original.cell_type != "code":
-        known = {
-            line for text in [original.released, *original.earlier] for line in text.split("\n")
-        }
-        source = "\n\n".join(line for line in edit.source.split("\n") if line not in known)
+        source = "\n".join(added).strip("\n")
     else:
         theirs = bound_by(original.released)
-        source = joined(
-            part
+        kept = [
+            part.source
             for part in edit.statements
             if (part.binds - theirs and (part.only_declares or original.role != "test"))
             or part.kind == "prepares"
-        )
+        ]
+        source = "\n".join([*(line for line in added if line.startswith("#")), *kept])
     return Cell(edit.cell_type, source, attachments=edit.attachments, order=edit.order)
 
 
@@ -167,6 +178,15 @@ def _settle_definitions(master: Master, rebuilt: Rebuilt) -> None:
     written = [
         (cell, part) for cell in sorted(students, key=lambda c: c.order) for part in cell.statements
     ]
+    own_functions = {name for _, part in written for name in part.functions}
+
+    def defines(part: Statement, name: str) -> bool:
+        # Code that does not parse never replaced a working function in the student's own kernel.
+        if name in part.functions:
+            return part.kind != "broken"
+        is_alias = part.kind == "alias" and part.reads <= own_functions - {name}
+        return is_alias or part.kind == "import"
+
     winners = {}
     for name, home in master.functions.items():
         stubs = {
@@ -177,21 +197,19 @@ def _settle_definitions(master: Master, rebuilt: Rebuilt) -> None:
             for cell, part in written
             if name in part.binds and part.kind != "stub" and part.source not in stubs
         ]
-        # Code that does not parse never replaced a working function in the student's own kernel.
-        defined = [
-            (c, part) for c, part in real if name in part.functions and part.kind != "broken"
-        ]
+        defined = [(cell, part) for cell, part in real if defines(part, name)]
         if real:
             winners[name] = (defined or real)[-1]
         if len({part.source for _, part in defined}) > 1:
+            rebuilt.redefined.append(name)
             rebuilt.repairs.append(f"{name} is defined more than once: the last definition counts")
 
     for name, (cell, part) in winners.items():
         slot = rebuilt.cell_for(master.functions[name])
         if cell is slot:
-            own = [p for p in slot.statements if not (p.kind == "stub" and name in p.functions)]
-            if len(own) < len(slot.statements):
-                slot.source = joined(own)
+            after = slot.statements[slot.statements.index(part) :]
+            if any(p.kind == "stub" and name in p.functions for p in after[1:]):
+                slot.source += f"\n\n\n{part.source}"
             continue
         rebuilt.repairs.append(f"found {name} outside its answer cell")
         holds_others = sum(c is cell for c, _ in winners.values()) > 1
@@ -199,6 +217,8 @@ def _settle_definitions(master: Master, rebuilt: Rebuilt) -> None:
         arriving = cell.source if moves_whole else part.source
         if moves_whole:
             rebuilt.cells.remove(cell)
+        if slot.source.lstrip().startswith("%%"):  # a cell magic would swallow what follows
+            slot.source = joined(slot.statements)
         is_bare_stub = slot.is_blank and len(slot.statements) <= 1
         slot.source = arriving if is_bare_stub else f"{slot.source}\n\n\n{arriving}"
 

@@ -24,6 +24,9 @@ _MATHML_ATTRIBUTES = (
     "movablelimits linethickness minsize maxsize lspace rspace width columnalign"
 )
 _EMBEDDED_IMAGE = re.compile(r"data:image/(png|jpeg|gif|svg\+xml);base64,[A-Za-z0-9+/=\s%]*")
+_TAGS = (nh3.ALLOWED_TAGS - {"area", "map"}) | set(_MATHML.split())
+# In "the mean <x>" or "a<b and c>d", the brackets are mathematics.
+_NOT_A_TAG = re.compile(rf"<(?!!--|/?(?:{'|'.join(_TAGS)})(?:\s*/?>|\s+[\w-]+\s*=))", re.I)
 _ANSI_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
@@ -37,7 +40,7 @@ def _keep_attribute(tag: str, name: str, value: str) -> str | None:
 
 
 _cleaner = nh3.Cleaner(
-    tags=(nh3.ALLOWED_TAGS - {"area", "map"}) | set(_MATHML.split()),
+    tags=_TAGS,
     attributes={
         "a": {"href"},
         "img": {"src", "alt", "width", "height"},
@@ -62,6 +65,16 @@ class _Renderer(IPythonRenderer):
 
     def latex_environment(self, name: str, body: str) -> str:
         return _mathml(rf"\begin{{{name}}}{body}\end{{{name}}}", "block")
+
+    def inline_html(self, html: str) -> str:
+        return self._with_images(_NOT_A_TAG.sub("&lt;", html))
+
+    def block_html(self, html: str) -> str:
+        return self._with_images(_NOT_A_TAG.sub("&lt;", html))
+
+    def _with_images(self, html: str) -> str:
+        # Embedding closes every open tag, so it is kept to where it is needed.
+        return str(super().inline_html(html)) if "<img" in html else html
 
     def image(self, text: str, url: str, title: str | None = None) -> str:
         if (

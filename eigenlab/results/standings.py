@@ -23,7 +23,11 @@ CellName = tuple[str, str]  # the notebook and the grade_id
 class Mark:
     points: float
     is_open: bool
-    by_hand: bool
+    given: float | None  # by hand
+
+    @property
+    def by_hand(self) -> bool:
+        return self.given is not None
 
 
 @dataclass
@@ -117,6 +121,10 @@ def _assess(standing: Standing, released: Released, policy: LatePolicy) -> None:
         for cell, mark in zip(exercise.cells, standing.marks_for(exercise), strict=True):
             if mark.by_hand and mark.is_open:
                 standing.attention.append(f"the answer changed after {cell.grade_id} was marked")
+            if (mark.given or 0) > cell.points:
+                standing.attention.append(
+                    f"{cell.grade_id} was marked {mark.given:g}, but is now out of {cell.points:g}"
+                )
     standing.late = policy.lateness_of(standing.student)
     earned = sum(mark.points for mark in marks.values())
     standing.penalty = min(max(earned, 0), released.points * standing.late.percent / 100)
@@ -144,5 +152,5 @@ def _marks(db: Connection, assignment: str) -> dict[str, dict[CellName, Mark]]:
     query = cell_query(grade, assignment, grade.score, grade.needs_manual_grade, grade.manual_score)
     marks: dict[str, dict[CellName, Mark]] = defaultdict(dict)
     for student, notebook, cell, points, is_open, manual in db.execute(query):
-        marks[student][notebook, cell] = Mark(points, is_open, manual is not None)
+        marks[student][notebook, cell] = Mark(points, is_open, manual)
     return marks
