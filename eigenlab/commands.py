@@ -32,9 +32,12 @@ def release(assignment: str | None) -> None:
 
 
 def student_copy() -> None:
-    from .course.student_copy import update_student_copy
+    from .course.student_copy import FOLDER, update_student_copy
 
-    _say(f"Your working copy is in {_short(update_student_copy(_course()))}/.")
+    kept = update_student_copy(_course())
+    _say(f"Your working copy is in {FOLDER}/.")
+    if kept:
+        _say(f"Kept, though unlike the release: {', '.join(kept)}. Delete one to get it afresh.")
 
 
 def demo() -> int:
@@ -66,7 +69,7 @@ def demo() -> int:
     return 1 if faults else 0
 
 
-def collect(assignment: str, download: Path, roster: Path | None, match: list[str]) -> None:
+def collect(assignment: str, download: Path, roster: Path | None, match: list[str]) -> int:
     from .intake.collect import collect as take_in
 
     course = _course()
@@ -83,7 +86,11 @@ def collect(assignment: str, download: Path, roster: Path | None, match: list[st
     ]:
         if lines:
             _say(f"\n{heading}:", *(f"  {line}" for line in lines))
+    if not (collected.new or collected.updated or collected.unchanged):
+        _say("\nNo file matched a student. Give this class's own sheet with --roster.")
+        return 1
     _say(f"\nNext: `eigenlab grade {assignment}`.")
+    return 0
 
 
 def grade(
@@ -143,7 +150,7 @@ def export(
     else:
         write_marks(standings, output)
         _say(f"Wrote {len(standings.students)} students to {output}.")
-        _warn_of_open_marking(standings)
+        _warn_of_unfinished(standings, "No score")
     _say(*(f"Warning: {warning}" for warning in standings.warnings))
 
 
@@ -158,9 +165,7 @@ def feedback(assignment: str) -> None:
         folder = _short(course.path("feedback", assignment, "<student>"))
         _say(f"Wrote feedback for {len(pages)} students to {folder}/.")
         _say(*write_feedback_zip(standings, pages))
-    if skipped := standings.with_status("stale", "failed"):
-        _say(f"None for {some(skipped)}: run `eigenlab grade {assignment}` first.")
-    _warn_of_open_marking(standings)
+    _warn_of_unfinished(standings, "None")
 
 
 def report(assignment: str, output: Path | None) -> None:
@@ -194,11 +199,11 @@ def audit(assignment: str | None, function: str, mutants: bool) -> int:
     totals = {column: sum(getattr(tally, column) for tally in tallies) for column in columns}
     row("total", totals.values())
 
-    named = totals["named"] / totals["mistakes"] if totals["mistakes"] else 1
+    checked = sum(tally.mistakes for tally in tallies if tally.has_check)
+    named = totals["named"] / checked if checked else 1
     _say(f"\nRight answers rejected: {totals['rejected']}. Mistakes missed: {totals['missed']}.")
-    _say(
-        f"The visible checks name the cause of {named:.0%} (at least {LEAST_NAMED:.0%} is needed)."
-    )
+    if checked:
+        _say(f"The visible checks name the cause of {named:.0%}; {LEAST_NAMED:.0%} is needed.")
     for tally in tallies:
         _say(*(f"Note: {tally.function}: {remark}" for remark in tally.remarks))
         _say(*(f"FAULT: {tally.function}: {fault}" for fault in tally.faults))
@@ -213,7 +218,10 @@ def _standings(assignment: str) -> Standings:
     return read_standings(Released.load(_course(), assignment))
 
 
-def _warn_of_open_marking(standings: Standings) -> None:
+def _warn_of_unfinished(standings: Standings, nothing: str) -> None:
+    if ungraded := standings.with_status("stale", "failed"):
+        name = standings.released.name
+        _say(f"{nothing} for {some(ungraded)}: run `eigenlab grade {name}` first.")
     if unfinished := standings.with_status("needs-marking"):
         _say(f"Marking is unfinished for {some(unfinished)}; their marks are those so far.")
 

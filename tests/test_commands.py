@@ -8,7 +8,9 @@ import sysconfig
 
 import pytest
 
-from eigenlab.files import files_under
+from eigenlab.course import template
+from eigenlab.course.folder import Course
+from eigenlab.files import copy_files, files_under
 
 from .support import REPO, eigenlab, program
 
@@ -80,6 +82,8 @@ def test_the_samples_never_join_a_real_class(small):
     assert "sample-partly-right  needs-marking      3 / 10" in eigenlab(small.root, "demo")[1]
     assert len(list(small.root.glob("autograded/sample-*/hw/work.ipynb"))) == 3
     assert small.standings() == {}
+    filling = ["--into", "grades.csv", "--output", "up.csv", "--partial"]
+    assert "Wrote 3 marks" in eigenlab(small.root / "eigenlab-demo", "export", "hw", *filling)[1]
     small.hand_in("sample-blank")
     small.grade()
     assert eigenlab(small.root, "demo")[0] == 0
@@ -87,12 +91,27 @@ def test_the_samples_never_join_a_real_class(small):
     assert {student: s.score for student, s in small.standings().items()} == {"sample-blank": 6}
 
 
+def test_a_new_course_does_not_inherit_due_dates(small, tmp_path, monkeypatch):
+    for name in (".gitignore", "autograded/README.md"):
+        copy_files({name: REPO / name}, small.root)
+    small.configure("c.Lateness.due = {\n    'hw': '2027-02-12',\n}", "c.Limits.file_mb = 7")
+    monkeypatch.setattr(template, "TEMPLATE", small.root)
+    assert eigenlab(tmp_path, "init", "next term")[0] == 0
+    course = Course.open(tmp_path / "next term")
+    assert (course.lateness.due, course.limits.file_mb) == ({}, 7)
+
+
+def test_an_export_says_who_is_not_graded_yet(small):
+    small.hand_in("sample")
+    assert "No score for sample" in small.ok("export", "--output", "marks.csv")
+
+
 def test_the_student_copy_keeps_answers(small):
     assert eigenlab(small.root, "student-copy")[0] == 0
     notebook = small.root / "student-copy/hw/work.ipynb"
     assert notebook.read_bytes() == (small.root / "release/hw/work.ipynb").read_bytes()
     notebook.write_text("my answers")
-    assert eigenlab(small.root, "student-copy")[0] == 0
+    assert "unlike the release: hw/work.ipynb" in eigenlab(small.root, "student-copy")[1]
     assert notebook.read_text() == "my answers"
 
 

@@ -6,6 +6,7 @@ import re
 import shutil
 import zipfile
 
+import nbformat
 import numpy as np
 import pytest
 from sklearn.decomposition import non_negative_factorization
@@ -20,7 +21,8 @@ from eigenlab.files import files_under
 from eigenlab.grading.program import model_statements, setup_statements
 from eigenlab.intake.code import joined
 
-from .support import REPO
+from .lms import snapshot
+from .support import REPO, answer_cell, hidden_test_cell
 
 COURSE = Course.open(REPO)
 MASTERS = {name: source_masters(COURSE, name) for name in ("pca", "nmf")}
@@ -190,3 +192,23 @@ def test_the_audit_finds_a_weak_test_and_a_strict_one(pca):
 def test_a_new_exercise_needs_its_examples(pca):
     shutil.move(pca.root / "bank/pca/reconstruct.py", pca.root)
     assert "needs EXAMPLES in bank/pca/reconstruct.py" in pca.refuses("release")
+
+
+def test_the_manuals_new_exercise_passes_an_audit_that_changes_nothing(pca):
+    manual = (REPO / "docs/extending.md").read_text()
+    answer, test, bank = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    cells = [answer_cell("def centre(X):\n"), hidden_test_cell("test_centre", 2, "")]
+    cells[0].source, cells[1].source = answer, test
+    notebook = nbformat.read(pca.root / "source/pca/pca.ipynb", as_version=4)
+    notebook.cells += cells
+    nbformat.write(notebook, pca.root / "source/pca/pca.ipynb")
+    (pca.root / "bank/pca/centre.py").write_text(bank)
+    before = snapshot(pca.root / "source")
+    assert "missed: 0" in pca.ok("audit", "--function", "centre", "--mutants")
+    assert snapshot(pca.root / "source") == before
+    pca.ok("release")
+    assert '"centre"' in (pca.root / "release/pca/checks.json").read_text()
+
+
+def test_an_assignment_with_no_visible_checks_can_be_audited(small):
+    assert "Right answers rejected: 0" in small.ok("audit")

@@ -1,15 +1,18 @@
 """Run the answer bank, and optionally mutants of the models, against the source's test cells."""
 
+import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from ..errors import EigenlabError
+from ..files import copy_files, files_under
 from ..grading import pool
 from ..grading.classroom import default_jobs
 from .bank import Bank, Entry, bank_files, load_bank
 from .folder import Course
-from .furnish import furnish, source_masters
+from .furnish import CHECKS_FILE, furnish, source_masters
 from .master import Master
 from .mutants import mutants
 from .trial import Trial, TrialResult, try_answer
@@ -22,6 +25,7 @@ _UNNAMED = ("unknown", "right")
 @dataclass
 class FunctionAudit:
     function: str
+    has_check: bool = True
     right: int = 0
     rejected: int = 0
     mistakes: int = 0
@@ -37,21 +41,30 @@ class FunctionAudit:
 def audit(
     course: Course, assignments: Sequence[str], only: str = "", with_mutants: bool = False
 ) -> Iterator[FunctionAudit]:
-    with ThreadPoolExecutor(default_jobs(course.limits)) as threads:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        ThreadPoolExecutor(default_jobs(course.limits)) as threads,
+    ):
         try:
+            # A new checks.json in source/ would make the class's marks stale.
+            for assignment in map(course.require, assignments):
+                files = files_under(course.path("source", assignment), follow_links=True)
+                copy_files(files, Path(scratch, assignment))
+                furnish(course, assignment, Path(scratch, assignment))
             started = []
             for assignment, master, function, bank in _exercises(course, assignments, only):
                 model = master.functions[function].model
                 entries = [Entry("the model", "right", "", model), *bank.entries]
                 if with_mutants:
                     entries += [Entry(n, "mutant", "", s) for n, s in mutants(model).items()]
-                support = course.path("source", assignment)
+                support = Path(scratch, assignment)
                 trials = [
                     Trial(master, function, e.source, support, course.limits, e.kind != "constant")
                     for e in entries
                 ]
                 futures = [threads.submit(pool.run, try_answer, trial) for trial in trials]
-                started.append((FunctionAudit(function), bank, entries, futures))
+                tally = FunctionAudit(function, has_check=(support / CHECKS_FILE).exists())
+                started.append((tally, bank, entries, futures))
             if not started:
                 raise EigenlabError(
                     f"There is no exercise {only or 'with trusted tests'} to audit."
@@ -70,7 +83,6 @@ def _exercises(
     course: Course, assignments: Sequence[str], only: str
 ) -> Iterator[tuple[str, Master, str, Bank]]:
     for assignment in assignments:
-        furnish(course, course.require(assignment))
         banks = bank_files(course.root, assignment)
         for master in source_masters(course, assignment):
             for name in master.functions if master.has_trusted_tests else ():
@@ -88,7 +100,7 @@ def _count(tally: FunctionAudit, bank: Bank, entry: Entry, result: TrialResult) 
     if entry.kind == "right":
         tally.right += 1
         reasons = [f"{test}: {failure}" for test, failure in result.failures.items()]
-        if reasons or diagnosis.kind != "right":
+        if reasons or (tally.has_check and diagnosis.kind != "right"):
             tally.rejected += 1
             reason = reasons[0] if reasons else f"the visible check: {diagnosis.finding}"
             tally.faults.append(f"{entry.label} is right, but is rejected by {reason}")
@@ -104,6 +116,8 @@ def _count(tally: FunctionAudit, bank: Bank, entry: Entry, result: TrialResult) 
         if not result.failures or (entry.kind == "constant" and result.passed):
             tally.missed += 1
             tally.faults.append(f"{entry.label} is wrong, but passes {', '.join(result.passed)}")
+        if not tally.has_check:
+            return
         if diagnosis.kind == entry.kind and entry.cause in ("", diagnosis.cause):
             tally.named += 1
         elif diagnosis.kind in _UNNAMED:

@@ -1,5 +1,6 @@
 """Grade a sample class in a scratch course, away from any real marks."""
 
+import csv
 import shutil
 from pathlib import Path
 
@@ -41,6 +42,9 @@ def build_demo(here: Path) -> list[Released]:
             for student, filled_in in zip(SAMPLES, answers, strict=True):
                 hand_in(released, student, master, filled_in)
         assignments.append(released)
+    with (root / "grades.csv").open("w", newline="", encoding="utf-8") as sheet:
+        header = ["id", *(f"{released.name} (out of 20)" for released in assignments)]
+        csv.writer(sheet).writerows([header, *([s] + [""] * len(assignments) for s in SAMPLES)])
     return assignments
 
 

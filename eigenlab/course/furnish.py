@@ -21,11 +21,12 @@ def source_masters(course: Course, assignment: str) -> list[Master]:
     return [read_master(path, course.config) for path in paths]
 
 
-def furnish(course: Course, assignment: str) -> None:
+def furnish(course: Course, assignment: str, source: Path | None = None) -> None:
+    """`source` is a copy of source/<assignment>/ to furnish in its place."""
     masters = source_masters(course, assignment)
     if not any(KIT in c.released for m in masters for c in m.cells if c.cell_type == "code"):
         return
-    source = course.path("source", assignment)
+    source = source or course.path("source", assignment)
     if not (kit := files_under(course.root / KIT)):
         raise EigenlabError(f"{assignment} uses {KIT}, but the course has no {KIT}/ folder.")
     if digest_files(kit) != digest_files(files_under(source / KIT)):
@@ -34,7 +35,7 @@ def furnish(course: Course, assignment: str) -> None:
             for path in files_under(new).values():
                 path.chmod(0o444)  # an edit here would be lost
     copy_files(files_under(course.root / "data"), source / "data")
-    _update_checks(course, assignment, [master for master in masters if master.has_trusted_tests])
+    _update_checks(course, assignment, [m for m in masters if m.has_trusted_tests], source)
 
 
 def checks_digest(course: Course, assignment: str, masters: list[Master]) -> str:
@@ -44,9 +45,8 @@ def checks_digest(course: Course, assignment: str, masters: list[Master]) -> str
     return digest([*models, *(path.read_text("utf-8") for path in inputs)])
 
 
-def _update_checks(course: Course, assignment: str, masters: list[Master]) -> None:
+def _update_checks(course: Course, assignment: str, masters: list[Master], source: Path) -> None:
     # Rounding differs between machines, so the file is rewritten only when its inputs change.
-    source = course.path("source", assignment)
     derived_from = checks_digest(course, assignment, masters)
     if masters and not _mentions(source / CHECKS_FILE, derived_from):
         exercises = pool.run(derive_checks, masters, bank_files(course.root, assignment), source)

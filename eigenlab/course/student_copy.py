@@ -1,7 +1,6 @@
 """A working copy of the releases, for trying the course as a student."""
 
 import shutil
-from pathlib import Path
 
 from ..files import files_under
 from .folder import Course
@@ -11,8 +10,9 @@ from .release import release
 FOLDER = "student-copy"
 
 
-def update_student_copy(course: Course) -> Path:
-    """Add what is missing and refresh the kit. No other file that is there is touched."""
+def update_student_copy(course: Course) -> list[str]:
+    """Add what is missing and refresh the kit. Returns the other files that differ, untouched."""
+    kept = []
     for assignment in course.assignments():
         released = course.path("release", assignment)
         if not released.with_name(f"{assignment}.zip").exists():
@@ -22,4 +22,6 @@ def update_student_copy(course: Course) -> Path:
             if name == CHECKS_FILE or name.startswith(f"{KIT}/") or not target.exists():
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, target)
-    return course.root / FOLDER
+            elif target.read_bytes() != path.read_bytes():
+                kept.append(f"{assignment}/{name}")
+    return kept

@@ -4,19 +4,27 @@ from pathlib import Path
 
 from ..errors import EigenlabError
 from ..files import copy_files, files_under
+from ..intake.code import statements
+from .settings import CONFIG_FILE
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the course inside the package. In a checkout, it is the checkout.
 TEMPLATE = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parent
 _FOLDERS = ("source", "bank", "labkit", "data")
-_FILES = ("nbgrader_config.py", ".gitignore", "autograded/README.md", "grader_config.py")
+_FILES = ("nbgrader_config.py", ".gitignore", "autograded/README.md", CONFIG_FILE)
 
 
 def copy_course(origin: Path, target: Path) -> None:
-    """Copy a course's teaching material, with default settings and nothing of any student's."""
+    """Copy a course's teaching material, with no due dates and nothing of any student's."""
     for name in _FOLDERS:
         copy_files(files_under(origin / name, follow_links=True), target / name)
     copy_files({name: TEMPLATE / name for name in _FILES}, target)
+    # A checkout is also a course, whose due dates would make all of next term's work late.
+    settings = (target / CONFIG_FILE).read_text("utf-8")
+    for part in statements(settings):
+        if part.source.startswith("c.Lateness.due"):
+            settings = settings.replace(part.source, "c.Lateness.due = {}")
+    (target / CONFIG_FILE).write_text(settings, "utf-8")
 
 
 def init(target: Path) -> None:
