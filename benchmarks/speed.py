@@ -62,9 +62,8 @@ def compare(scratch: Path, assignment: str, count: int, with_nbgrader: bool) -> 
     for name in rows:
         _require_same_results(scratch / name, ours, assignment)
 
-    print(
-        f"\n{assignment}: {count} hand-ins, {cpu_count()} cores; the same marks, and no figure lost"
-    )
+    compared = "; the same marks, and no figure lost" * with_nbgrader
+    print(f"\n{assignment}: {count} hand-ins, {cpu_count()} cores{compared}")
     print(f"{'':28}{'seconds':>9}{'a student':>11}{'/ eigenlab':>12}{'/ floor':>9}{'peak MB':>9}")
     times = {name: row.seconds for name, row in rows.items()} | {"the floor": floor}
     for name, seconds in times.items():

@@ -32,8 +32,21 @@ def test_plain_values_arrive_as_they_left(ends, value):
     assert arrived == value and type(arrived) is type(value)
 
 
+@pytest.mark.parametrize("row", [[0.5, 2.0], list(np.arange(2.0)), [1, 0.5, np.float64(2)], []])
+def test_lists_of_numbers_keep_their_types(ends, row):
+    assert repr(carried(ends, [row, row])) == repr([row, row])
+
+
 @pytest.mark.parametrize(
-    "array", [np.eye(3)[::-1].T, np.zeros((0, 2)), np.array(1j), np.arange(3, dtype="u1")]
+    "array",
+    [
+        np.eye(3)[::-1].T,
+        np.zeros((0, 2)),
+        np.array(1j),
+        np.arange(6)[::2],
+        np.broadcast_to(True, (2, 3)),
+        np.arange(3, dtype="u1"),
+    ],
 )
 def test_arrays_keep_their_shape_and_type(ends, array):
     arrived = carried(ends, [np.arange(2), array])[1]

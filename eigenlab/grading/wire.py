@@ -14,6 +14,10 @@ from ..files import MB
 MESSAGE_LIMIT = 64 * MB
 _HEADER = struct.Struct("!QQ")
 _DTYPES = {np.dtype(code).str for code in "?bhilqBHILQefdgFDG"}
+_LISTS: dict[frozenset[type], str] = {
+    frozenset([float]): "floats",
+    frozenset([np.float64]): "numpy floats",
+}
 
 
 class BadMessage(Exception):
@@ -91,7 +95,7 @@ def _encode(value: Any, arrays: bytearray) -> Any:
         _check_size(len(arrays) + array.nbytes)
         if array.dtype.str not in _DTYPES:
             return _encode(array.tolist(), arrays)
-        arrays += array.tobytes()
+        arrays += array.ravel().view(np.uint8).data
         return {
             "scalar" if isinstance(value, np.generic) else "array": [array.dtype.str, array.shape]
         }
@@ -99,6 +103,9 @@ def _encode(value: Any, arrays: bytearray) -> Any:
         return value
     if isinstance(value, list | tuple | range):
         _check_size(8 * len(value))
+        # A matrix may come as lists, and its numbers are too many to take one by one.
+        if isinstance(value, list) and (kind := _LISTS.get(frozenset(map(type, value)))):
+            return {kind: _encode(np.array(value), arrays)}
         items = [_encode(item, arrays) for item in value]
         return {"tuple": items} if isinstance(value, tuple) else items
     if isinstance(value, dict):
@@ -135,6 +142,8 @@ def _decode(tree: Any, unread: list[memoryview]) -> Any:
         "tuple": tuple,
         "dict": dict,
         "set": set,
+        "floats": lambda array: array.ravel().tolist(),
+        "numpy floats": lambda array: list(array.ravel()),
         "named": Named,
         "opaque": Opaque,
     }
