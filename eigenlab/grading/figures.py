@@ -39,5 +39,6 @@ def as_png(figure: Figure) -> Any:
         return print_figure(figure)
     png = io.BytesIO()
     cropped = pixels[rows[0] - pad : rows[-1] + pad, columns[0] - pad : columns[-1] + pad]
-    Image.fromarray(cropped).save(png, "png", compress_level=3)
+    mode = "RGB" if pixels[0, 0, 3] == 255 else "RGBA"  # smaller and quicker, where it is opaque
+    Image.fromarray(cropped).convert(mode).save(png, "png", compress_level=1)
     return png.getvalue()
