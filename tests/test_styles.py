@@ -141,3 +141,13 @@ def test_a_mark_above_a_cells_new_points_is_flagged(small):
     small.edit_source('"points": 4', '"points": 3')
     small.ok("release")
     assert small.grade()["sample"].attention == ["explain was marked 4, but is now out of 3"]
+
+
+def test_stubs_left_below_two_answers_in_one_ordinary_cell(tmp_path):
+    notebook = small_notebook(False)
+    cell(notebook, "double").source += "\n\n" + cell(notebook, "quadruple").source
+    notebook.cells.remove(cell(notebook, "quadruple"))
+    room = Classroom.create(tmp_path, notebooks={"work": notebook})
+    stubs = cell(room.filled({}), "double")["source"]
+    room.hand_in("sample", room.filled({"double": f"{DOUBLE}\n{RIGHT['quadruple']}\n{stubs}"}))
+    assert room.grade()["sample"].score == 6

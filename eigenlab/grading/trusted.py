@@ -3,9 +3,6 @@
 All the marks are settled first. The remaining cells then run, in the time left, for the marker.
 """
 
-import builtins
-import traceback
-import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -14,16 +11,15 @@ from typing import Any
 from ..course.master import Master, MasterCell
 from ..course.settings import Limits
 from ..errors import GraderFault
-from ..intake.code import bound_by, free_names, joined, runnable
+from ..intake.code import bound_by, joined, runnable
 from ..intake.rebuild import Cell, Rebuilt
-from .calls import FromOtherProcess
+from .hidden_tests import check_own_data, run_hidden_test
 from .kernel import Budget, Kernel
 from .meter import KernelDied, KernelLost
 from .outputs import Output, error, note, plain
 from .program import (
     Step,
     contested_steps,
-    given_statements,
     model_statements,
     other_readings,
     setup_statements,
@@ -34,8 +30,6 @@ from .verdicts import Mistake, NotebookVerdict, TestResult
 Results = dict[Cell, tuple[TestResult, list[Output]]]
 
 NOT_IN_GRADING = "not-in-grading"
-# No result, however strange, makes a sound test raise one of these.
-_TESTS_OWN_FAULTS = (NameError, ImportError, SyntaxError, OSError)
 
 
 class TrustedRun:
@@ -49,7 +43,9 @@ class TrustedRun:
     ) -> None:
         self._master, self._rebuilt, self._kernel, self._verdict = master, rebuilt, kernel, verdict
         self._budget = Budget(limits.notebook_seconds)
+        self._setup = joined(setup_statements(master))
         self._steps = steps_for_marks(master, rebuilt)
+        self._fatal: set[Step] = set()  # those that ended a kernel
         self._undefined: dict[str, str] = {}
         self._over_limit: dict[str, str] = {}
 
@@ -117,19 +113,18 @@ class TrustedRun:
         )
 
     def _set_up(self) -> None:
-        source = joined(setup_statements(self._master))
         try:
             with self._kernel.cell(self._budget):
                 # A type hint may name a library that is not installed here.
                 self._kernel.run("from __future__ import annotations")
-                failure = self._kernel.run(source, keep=bound_by(source)).failure
+                failure = self._kernel.run(self._setup, keep=bound_by(self._setup)).failure
         except KernelLost as lost:
             raise GraderFault(f"the notebook's own imports failed: {lost}") from None
         if failure:
             raise GraderFault(f"the notebook's own imports failed: {failure['evalue']}")
 
     def _define(self, steps: list[Step]) -> None:
-        for step in filter(self._steps.__contains__, steps):
+        for step in (step for step in steps if step not in self._fatal):
             try:
                 with self._kernel.cell(self._budget):
                     failure = self._kernel.run(
@@ -140,7 +135,7 @@ class TrustedRun:
                     ).failure
                 reason = f"{failure['ename']}: {failure['evalue']}" if failure else ""
             except KernelLost as lost:
-                self._steps.remove(step)
+                self._fatal.add(step)
                 reason = str(lost)
             self._undefined |= dict.fromkeys(set(step.answers) & step.statement.functions, reason)
 
@@ -171,14 +166,11 @@ class TrustedRun:
 
     def _try(self, test: Cell, original: MasterCell) -> TestResult:
         # If a student's helper is called `check`, the visible part needs ours, and they theirs.
-        setup = joined(setup_statements(self._master))
-        namesakes = [
-            step.statement
-            for step in self._steps
-            if not step.is_given and step.statement.functions & bound_by(setup)
-        ]
+        imported = bound_by(self._setup)
+        own = (step.statement for step in self._steps if not step.is_given)
+        namesakes = [part for part in own if part.functions & imported]
         if namesakes:
-            self._kernel.run(setup, keep=bound_by(setup))
+            self._kernel.run(self._setup, keep=imported)
         visible = self._kernel.run(
             original.released, restore=True, keep=bound_by(original.released)
         )
@@ -188,49 +180,9 @@ class TrustedRun:
         if visible.failure:
             symptom = f"{visible.failure['ename']}: {visible.failure['evalue']}"
             if visible.failure["ename"] == "DataError":
-                self._check_own_data()
+                check_own_data()
             return TestResult(symptom, symptom=symptom)
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                exec(compile(original.hidden, original.grade_id, "exec"), self._names_for(original))
-        except FromOtherProcess as raised:
-            # The message may quote the test's data, so the student is told only the type.
-            kind = type(raised).__name__
-            return TestResult(f"{_line_of(raised, original)}\n{kind}: {raised}", symptom=kind)
-        except Exception as raised:
-            text = f"{type(raised).__name__}: {str(raised).strip()[:1500]}"
-            if isinstance(raised, _TESTS_OWN_FAULTS) or type(raised).__name__ == "DataError":
-                raise GraderFault(f"{original.grade_id} is broken: {text}") from raised
-            return TestResult(f"{_line_of(raised, original)}\n{text}")
-        return TestResult()
-
-    def _check_own_data(self) -> None:
-        """The kit could not read its files. If ours cannot either, the student is not to blame."""
-        import labkit
-
-        try:
-            labkit.load_mnist(1)
-            labkit.diagnosis.exercises()
-        except labkit.DataError as raised:
-            raise GraderFault(f"the assignment's own files are damaged: {raised}") from raised
-
-    def _names_for(self, test: MasterCell) -> dict[str, Any]:
-        """Imported names are imported here. Any other is the notebook's, as data or as a proxy."""
-        wanted = free_names(test.hidden) - set(dir(builtins))
-        names: dict[str, Any] = {}
-        for part in given_statements(self._master):
-            if part.kind == "import" and part.binds & wanted:
-                exec(part.source, names)
-        for name in wanted - names.keys():
-            if name not in self._notebook_names:
-                raise NameError(f"nothing in the notebook defines {name}")
-            names[name] = self._kernel.fetch(name)
-        return names
-
-    @cached_property
-    def _notebook_names(self) -> set[str]:
-        code = [cell for cell in self._master.cells if cell.cell_type == "code"]
-        return {name for cell in code for name in bound_by(cell.released)}
+        return run_hidden_test(self._master, original, self._kernel)
 
     @cached_property
     def _models(self) -> dict[str, Any]:
@@ -273,9 +225,3 @@ def _has_failure(results: Results) -> bool:
 def _points(results: Results) -> float:
     passed = [test.master for test, (result, _) in results.items() if not result.failure]
     return sum(test.points for test in passed if test)
-
-
-def _line_of(raised: Exception, test: MasterCell) -> str:
-    frames = traceback.extract_tb(raised.__traceback__)
-    numbers = [frame.lineno for frame in frames if frame.filename == test.grade_id and frame.lineno]
-    return f"At: {test.hidden.splitlines()[numbers[0] - 1].strip()}" if numbers else ""

@@ -207,8 +207,7 @@ def _settle_definitions(master: Master, rebuilt: Rebuilt) -> None:
     for name, (cell, part) in winners.items():
         slot = rebuilt.cell_for(master.functions[name])
         if cell is slot:
-            after = slot.statements[slot.statements.index(part) :]
-            if any(p.kind == "stub" and name in p.functions for p in after[1:]):
+            if [p.kind for p in slot.statements if name in p.functions][-1:] == ["stub"]:
                 slot.source += f"\n\n\n{part.source}"
             continue
         rebuilt.repairs.append(f"found {name} outside its answer cell")
