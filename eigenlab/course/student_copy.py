@@ -1,8 +1,6 @@
 """A working copy of the releases, for trying the course as a student."""
 
-import shutil
-
-from ..files import files_under
+from ..files import copy_files, files_under
 from .folder import Course
 from .furnish import CHECKS_FILE, KIT
 from .release import release
@@ -17,11 +15,11 @@ def update_student_copy(course: Course) -> list[str]:
         released = course.path("release", assignment)
         if not released.with_name(f"{assignment}.zip").exists():
             release(course, assignment)
+        folder = course.root / FOLDER / assignment
         for name, path in files_under(released).items():
-            target = course.root / FOLDER / assignment / name
+            target = folder / name
             if name == CHECKS_FILE or name.startswith(f"{KIT}/") or not target.exists():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, target)
+                copy_files({name: path}, folder)
             elif target.read_bytes() != path.read_bytes():
                 kept.append(f"{assignment}/{name}")
     return kept

@@ -86,7 +86,8 @@ class OrdinaryRun:
 
 def extras_change_data(master: Master, rebuilt: Rebuilt) -> bool:
     extras = [c for c in rebuilt.cells if c.role == "extra" and c.cell_type == "code"]
-    return any(bound_by(cell.source) & _given_data(master) for cell in extras)
+    data = _given_data(master)
+    return any(bound_by(cell.source) & data for cell in extras)
 
 
 def _given_data(master: Master) -> set[str]:

@@ -45,6 +45,9 @@ class TrustedRun:
         self._budget = Budget(limits.notebook_seconds)
         self._setup = joined(setup_statements(master))
         self._steps = steps_for_marks(master, rebuilt)
+        self._imported = bound_by(self._setup)
+        own = (step.statement for step in self._steps if not step.is_given)
+        self._namesakes = [part for part in own if part.functions & self._imported]
         self._fatal: set[Step] = set()  # those that ended a kernel
         self._undefined: dict[str, str] = {}
         self._over_limit: dict[str, str] = {}
@@ -117,7 +120,7 @@ class TrustedRun:
             with self._kernel.cell(self._budget):
                 # A type hint may name a library that is not installed here.
                 self._kernel.run("from __future__ import annotations")
-                failure = self._kernel.run(self._setup, keep=bound_by(self._setup)).failure
+                failure = self._kernel.run(self._setup, keep=self._imported).failure
         except KernelLost as lost:
             raise GraderFault(f"the notebook's own imports failed: {lost}") from None
         if failure:
@@ -166,15 +169,12 @@ class TrustedRun:
 
     def _try(self, test: Cell, original: MasterCell) -> TestResult:
         # If a student's helper is called `check`, the visible part needs ours, and they theirs.
-        imported = bound_by(self._setup)
-        own = (step.statement for step in self._steps if not step.is_given)
-        namesakes = [part for part in own if part.functions & imported]
-        if namesakes:
-            self._kernel.run(self._setup, keep=imported)
+        if self._namesakes:
+            self._kernel.run(self._setup, keep=self._imported)
         visible = self._kernel.run(
             original.released, restore=True, keep=bound_by(original.released)
         )
-        for part in namesakes:
+        for part in self._namesakes:
             self._kernel.run(part.source, keep=part.functions)
         test.outputs = [output for output in visible.outputs if output["output_type"] != "error"]
         if visible.failure:

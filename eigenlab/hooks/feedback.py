@@ -8,7 +8,7 @@ from nbgrader.converters import NbGraderException
 from ..course.released import Released
 from ..files import copy_files, remove
 from ..results.feedback import HAVE_FEEDBACK, FeedbackWriter, exchange_files
-from ..results.standings import Standings, read_standings
+from ..results.standings import Standing, read_standings
 from .converters import refusing_in_one_line
 
 
@@ -17,7 +17,7 @@ class FeedbackExporter(Exporter):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self._classes: dict[str, tuple[Standings, FeedbackWriter]] = {}
+        self._classes: dict[str, tuple[Released, dict[str, Standing], FeedbackWriter]] = {}
 
     def from_filename(self, filename: str, resources: Any = None, **_: Any) -> tuple[str, Any]:  # type: ignore[override]
         assignment, student, notebook = map(
@@ -26,21 +26,19 @@ class FeedbackExporter(Exporter):
         with refusing_in_one_line(self.parent) as course:
             if assignment not in self._classes:
                 standings = read_standings(Released.load(course, assignment))
-                self._classes[assignment] = standings, FeedbackWriter(standings)
-        standings, writer = self._classes[assignment]
-        standing = next(
-            (s for s in standings.with_status(*HAVE_FEEDBACK) if s.student == student), None
-        )
-        if standing is None:
+                current = {s.student: s for s in standings.with_status(*HAVE_FEEDBACK)}
+                self._classes[assignment] = standings.released, current, FeedbackWriter(standings)
+        released, current, writer = self._classes[assignment]
+        if student not in current:
             raise NbGraderException(
                 f"{student} has no current marks. Run `eigenlab grade {assignment}`."
             )
 
         # nbgrader has copied the data, the kit and the student's files here. None is feedback.
         folder = course.path("feedback", assignment, student)
-        masters = {master.name: master for master in standings.released.masters}
+        masters = {master.name: master for master in released.masters}
         for path in folder.glob("*"):
             if path.suffix != ".html" or path.stem not in masters:
                 remove(path)
         copy_files(exchange_files(course.path("submitted", assignment, student)), folder)
-        return writer.page(standing, masters[notebook]), self._init_resources(resources)
+        return writer.page(current[student], masters[notebook]), self._init_resources(resources)
