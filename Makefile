@@ -16,6 +16,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check --exclude release .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # This includes nbval, on the source, the release and the graded sample: see tests/test_nbval.py.
 pytest: $(INSTALLED)

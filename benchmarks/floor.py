@@ -3,10 +3,10 @@
 import time
 from pathlib import Path
 
-from eigenlab.course.master import Master
+from eigenlab.execution.inside.shell import the_shell
 from eigenlab.grading.judge import use_kit_from
-from eigenlab.grading.shell import the_shell
 from eigenlab.grading.trusted import NOT_IN_GRADING
+from eigenlab.notebooks.master import Master
 
 
 def computing_time(master: Master, answers: dict[str, str], support: Path) -> float:

@@ -9,10 +9,10 @@ import nbformat
 from nbformat.v4 import new_code_cell, new_notebook
 
 from eigenlab.course.folder import Course
-from eigenlab.course.release import release
 from eigenlab.course.released import Released
-from eigenlab.course.samples import hand_in
-from eigenlab.course.template import TEMPLATE
+from eigenlab.workflows.init import TEMPLATE
+from eigenlab.workflows.release import release
+from eigenlab.workflows.samples import hand_in
 
 from .measure import measure
 

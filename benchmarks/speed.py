@@ -15,12 +15,12 @@ from nbgrader.api import Gradebook
 import eigenlab
 from eigenlab.course.bank import bank_files, load_bank
 from eigenlab.course.folder import Course
-from eigenlab.course.master import Master
-from eigenlab.course.release import release
 from eigenlab.course.released import Released
-from eigenlab.course.samples import hand_in, model_answers
-from eigenlab.course.template import init
-from eigenlab.grading import pool
+from eigenlab.execution import pool
+from eigenlab.notebooks.master import Master
+from eigenlab.workflows.init import init
+from eigenlab.workflows.release import release
+from eigenlab.workflows.samples import hand_in, model_answers
 
 from .floor import computing_time
 from .measure import measure

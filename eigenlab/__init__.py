@@ -1,5 +1,10 @@
-"""PCA and NMF assignments, and a grader for them that extends nbgrader."""
+"""PCA and NMF assignments, and a grader that extends nbgrader. docs/api.md lists what is public."""
 
-from importlib.metadata import version
+from . import _moved
+from .api import Course
+from .errors import EigenlabError, GraderFault
+from .version import __version__
 
-__version__ = version("eigenlab")
+__all__ = ["Course", "EigenlabError", "GraderFault", "__version__"]
+
+_moved.install()

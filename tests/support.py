@@ -19,10 +19,10 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from eigenlab import cli
 from eigenlab.course.folder import Course
 from eigenlab.course.released import Released
-from eigenlab.course.samples import model_answers
-from eigenlab.course.template import TEMPLATE
-from eigenlab.grading import pool, sandbox
+from eigenlab.execution import pool, sandbox
 from eigenlab.results.standings import read_standings
+from eigenlab.workflows.init import TEMPLATE
+from eigenlab.workflows.samples import model_answers
 
 REPO = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from distributed import Client
 
-from eigenlab.grading import sandbox
+from eigenlab.execution import sandbox
 
 from .support import BIN, RIGHT, insert
 

@@ -8,9 +8,9 @@ import sysconfig
 
 import pytest
 
-from eigenlab.course import template
 from eigenlab.course.folder import Course
 from eigenlab.files import copy_files, files_under
+from eigenlab.workflows import init as template
 
 from .support import REPO, eigenlab, program
 

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 import eigenlab
-from eigenlab.grading import sandbox
+from eigenlab.execution import sandbox
 
 from .support import BIN, REPO, RIGHT, SECRET, Classroom, cell, insert, program, small_notebook
 

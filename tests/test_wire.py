@@ -8,8 +8,8 @@ import struct
 import numpy as np
 import pytest
 
-from eigenlab.grading import calls
-from eigenlab.grading.wire import BadMessage, Channel, Opaque
+from eigenlab.execution import calls
+from eigenlab.execution.wire import BadMessage, Channel, Opaque
 
 
 @pytest.fixture

@@ -1,1 +1,1 @@
-"""The course folder: its settings, releases, answer bank and audit."""
+"""A course on disk: its settings, its gradebook's tables and what it has released."""

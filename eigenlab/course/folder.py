@@ -6,22 +6,42 @@ import re
 import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from filelock import FileLock, Timeout
-from nbgrader.api import Gradebook
-from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config
 
 from ..errors import EigenlabError
 from .settings import Downloads, Lateness, Limits, Sandbox, read_config, read_section
 
+if TYPE_CHECKING:
+    from nbgrader.api import Gradebook
+    from nbgrader.coursedir import CourseDirectory
+
+_STEPS = ("source", "release", "submitted", "autograded", "feedback", "solution")
+_NBGRADERS_DEFAULTS: dict[str, Any] = {
+    **{f"{step}_directory": step for step in _STEPS},
+    "directory_structure": "{nbgrader_step}/{student_id}/{assignment_id}",
+    "ignore": [".ipynb_checkpoints", "*.pyc", "__pycache__", "feedback"],
+    "course_id": "",
+}
+_OWN_FILES = (
+    "grader_config.py nbgrader_config.py groups.csv adjustments.csv "
+    "attempts bank rubrics labkit data"
+)
+_LONGEST_WAIT_SECONDS = 3600
+
 
 class Course:
-    def __init__(self, config: Config, directory: CourseDirectory | None = None) -> None:
+    def __init__(self, config: Config, directory: "CourseDirectory | None" = None) -> None:
         self.config = config
-        self.directory = directory or CourseDirectory(config=config)
-        self.root = Path(self.directory.root)
+        if directory:
+            self.directory = directory
+        self.root = Path(self.setting("root")).absolute()
+        # As students read it, on every page.
+        self.name = str(config.get("Course", {}).get("name", ""))
         self.state = self.root / ".eigenlab"
         self.limits = read_section(config, Limits)
         self.sandbox = read_section(config, Sandbox)
@@ -31,20 +51,63 @@ class Course:
 
     @classmethod
     def open(cls, root: Path) -> "Course":
-        from ..hooks import add_hooks
-
         config = read_config(root.resolve())
         config.CourseDirectory.setdefault("root", str(root.resolve()))
         add_hooks(config)
         return cls(config)
 
+    @cached_property
+    def directory(self) -> "CourseDirectory":
+        from nbgrader.coursedir import CourseDirectory
+
+        return CourseDirectory(config=self.config)
+
+    def setting(self, name: str) -> Any:
+        """One of c.CourseDirectory, without the second that importing nbgrader takes."""
+        given = self.config.get("CourseDirectory", {})
+        if name == "db_url" and name not in given and "directory" not in vars(self):
+            return f"sqlite:///{self.root / 'gradebook.db'}"
+        value = given.get(name, _NBGRADERS_DEFAULTS.get(name))
+        is_plain = isinstance(value, str | list) and "directory" not in vars(self)
+        return value if is_plain else getattr(self.directory, name)
+
+    @property
+    def gradebook_file(self) -> Path | None:
+        """None if the gradebook is on a database server."""
+        scheme, _, path = self.setting("db_url").partition(":///")
+        return Path(path).absolute() if scheme.startswith("sqlite") else None
+
     def path(self, step: str, assignment: str, student: str = ".") -> Path:
         """The folder for one of nbgrader's steps: "source", "release", "submitted" and so on."""
-        name = getattr(self.directory, f"{step}_directory")
-        return Path(self.directory.format_path(name, student, assignment))
+        layout: str = self.setting("directory_structure")
+        return self.root / layout.format(
+            nbgrader_step=self.setting(f"{step}_directory"),
+            student_id=student,
+            assignment_id=assignment,
+        )
 
     def step_folder(self, step: str) -> Path:
-        return self.root / str(getattr(self.directory, f"{step}_directory"))
+        return self.root / str(self.setting(f"{step}_directory"))
+
+    def private_folders(self) -> list[Path]:
+        return [self.root, *map(self.step_folder, _STEPS)]
+
+    def refuse_as_output(self, path: Path) -> None:
+        """Keep a mistyped --output from replacing something that the course needs."""
+        if path.is_dir():
+            raise EigenlabError(f"{path} is a folder. Give --output the name of a file.")
+        book = self.gradebook_file
+        kept = [self.step_folder(step) for step in _STEPS if step != "feedback"]
+        kept += [self.state, self.root / self.lateness.extensions]
+        kept += [self.root / name for name in _OWN_FILES.split()]
+        kept += [Path(f"{book}{end}") for end in ("", "-journal", "-wal", "-shm") if book]
+        for own in kept:
+            is_same = path.exists() and own.exists() and path.samefile(own)
+            if is_same or path.resolve().is_relative_to(own.resolve()):
+                raise EigenlabError(
+                    f"{path} would replace part of the course ({own.name}). "
+                    "Choose another --output."
+                )
 
     def assignments(self) -> list[str]:
         names = _matches(self.path("source", "\0"))
@@ -61,16 +124,20 @@ class Course:
             )
         return assignment
 
-    def gradebook(self) -> Gradebook:
-        return Gradebook(self.directory.db_url, self.directory.course_id)
+    def gradebook(self) -> "Gradebook":
+        from nbgrader.api import Gradebook
+
+        return Gradebook(self.setting("db_url"), self.setting("course_id"))
 
     @contextmanager
     def lock(self, assignment: str, wait: bool = False) -> Iterator[None]:
         """Let one command at a time change an assignment. The lock ends with its process."""
+        from filelock import FileLock, Timeout
+
         self.state.mkdir(exist_ok=True)
         lock = FileLock(self.state / f"{assignment}.lock")
         try:
-            lock.acquire(blocking=wait)
+            lock.acquire(timeout=_LONGEST_WAIT_SECONDS if wait else 0)
         except Timeout:
             raise EigenlabError(
                 f"Another command is already working on {assignment}. Try again when it ends."
@@ -79,6 +146,27 @@ class Course:
             yield
         finally:
             lock.release()
+
+
+def add_hooks(config: Config) -> None:
+    """Name Eigenlab's classes in nbgrader's configuration. Only nbgrader imports them."""
+    hooks = "eigenlab.hooks"
+    config.GenerateAssignment.exporter_class = f"{hooks}.release.ReleaseExporter"
+    config.Autograde.exporter_class = f"{hooks}.autograde.HandInExporter"
+    config.GenerateFeedback.exporter_class = f"{hooks}.feedback.FeedbackExporter"
+    config.GenerateFeedback.preprocessors = []
+    config.GenerateFeedback.force = True  # a page from before the latest marks would mislead
+    config.ExportApp.setdefault("plugin_class", f"{hooks}.export.MarksExport")
+
+    nbgrader = find_spec("nbgrader")
+    assert nbgrader and nbgrader.origin
+    config.HTMLExporter.preprocessors = [f"{hooks}.marking.PrepareForMarking"]
+    config.HTMLExporter.filters = {"markdown2html": f"{hooks}.marking.cell_html"}
+    config.HTMLExporter.template_name = "marking"
+    config.HTMLExporter.extra_template_basedirs = [
+        str(Path(__file__).resolve().parents[1] / "results/templates"),
+        str(Path(nbgrader.origin).parent / "server_extensions/formgrader/templates"),
+    ]
 
 
 def _matches(template: Path) -> list[str]:

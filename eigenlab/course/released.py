@@ -4,20 +4,20 @@ import compileall
 import json
 from collections import Counter
 from dataclasses import asdict, dataclass, replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
-from nbgrader import api
-from nbgrader.utils import find_all_files
 from sqlalchemy import Connection, delete, insert, select
 
-from .. import __version__
 from ..errors import EigenlabError
-from ..files import MB, copy_files, digest, digest_files, files_under, is_clutter, remove, replacing
-from ..intake.receipts import RECEIPT_FILE, TIMESTAMP_FILE
+from ..files import MB, copy_files, digest, digest_files, files_under, remove, replacing
+from ..notebooks.master import Exercise, Master
+from ..notebooks.receipts import RECEIPT_FILE, TIMESTAMP_FILE
 from . import tables
+from .bundle import Bundle
 from .folder import Course
-from .master import Exercise, Master
+from .settings import Limits
 
 
 @dataclass
@@ -31,8 +31,9 @@ class Released:
     def load(cls, course: Course, name: str) -> "Released":
         course.require(name)
         with tables.transaction(course) as db:
-            known = (
-                select(api.Notebook.name).join(api.Assignment).where(api.Assignment.name == name)
+            known = select(tables.notebooks.c.name).where(
+                tables.notebooks.c.assignment_id == tables.assignments.c.id,
+                tables.assignments.c.name == name,
             )
             notebooks = sorted(db.scalars(known))
             query = select(tables.masters).where(tables.masters.c.assignment == name)
@@ -80,6 +81,10 @@ class Released:
     def support(self) -> dict[str, Path]:
         return support_files(self.course, self.name)
 
+    def bundle(self) -> Bundle:
+        support = self.snapshot_support()
+        return Bundle(self.name, self.masters, support, self.course.limits, self.students_own)
+
     def snapshot_support(self) -> Path:
         """A copy of the support files that cannot change in the middle of a run."""
         folder = self.course.state / "support" / self.name / self._support_digest[:16]
@@ -99,8 +104,10 @@ class Released:
     def _key(self) -> str:
         cells = [(m.name, [(c.metadata, c.model, c.graded) for c in m.cells]) for m in self.masters]
         metadata = [master.has_trusted_tests for master in self.masters]
-        limits = [float(limit) for limit in asdict(self.course.limits).values()]
-        settings = [__version__, limits, self.students_own, self._support_digest]
+        # The marks that the first release gave must stay current, so its key is kept as it was.
+        *limits, disk_mb = map(float, asdict(self.course.limits).values())
+        limits += [disk_mb] * (disk_mb != Limits.disk_mb)
+        settings = ["1.0.0", limits, self.students_own, self._support_digest]
         return digest([json.dumps([cells, metadata, settings], sort_keys=True)])
 
 
@@ -113,9 +120,14 @@ def handed_in(course: Course, assignment: str, student: str) -> dict[str, Path]:
 
 def support_files(course: Course, assignment: str) -> dict[str, Path]:
     source = course.path("source", assignment)
-    found = map(Path, find_all_files(str(source), [*course.directory.ignore, "*.ipynb"]))
-    named = {path.relative_to(source).as_posix(): path for path in found}
-    return {name: named[name] for name in sorted(named) if not is_clutter(name)}
+    ignored = [*course.setting("ignore"), "*.ipynb"]
+    # As nbgrader finds them, but it would read the brackets in a folder's name as a pattern.
+    return {
+        name: path
+        for name, path in files_under(source, follow_links=True).items()
+        if not any(fnmatchcase(part, pattern) for part in name.split("/") for pattern in ignored)
+        and not any((source / parent).is_symlink() for parent in Path(name).parents[:-1])
+    }
 
 
 def source_digest(path: Path) -> str:

@@ -23,6 +23,7 @@ class Limits:
     memory_mb: float = 2048
     output_mb: float = 1
     file_mb: float = 100
+    disk_mb: float = 2048
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -33,6 +34,7 @@ class Limits:
 @dataclass(frozen=True)
 class Sandbox:
     required: bool = True
+    backend: str = "auto"
 
 
 @dataclass(frozen=True)

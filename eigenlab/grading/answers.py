@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from ..course.master import Master, squeezed
 from ..files import digest
-from ..intake.handin import Found
-from ..intake.rebuild import Rebuilt
+from ..notebooks.handin import Found
+from ..notebooks.master import Master, Role, squeezed
+from ..notebooks.rebuild import Rebuilt
 from .verdicts import NotebookVerdict
 
 _DOCUMENTS = (".txt", ".md", ".pdf", ".doc", ".docx", ".odt", ".rtf", ".png", ".jpg", ".jpeg")
@@ -26,8 +26,8 @@ def note_unanswered(
         for name in found.beside
         if name.lower().endswith(_DOCUMENTS) and not (support / name).exists()
     ]
-    if documents and any(cell.role == "manual" for cell in blank):
-        blank = [cell for cell in blank if cell.role != "manual"]
+    if documents and any(cell.role == Role.MANUAL for cell in blank):
+        blank = [cell for cell in blank if cell.role != Role.MANUAL]
         verdict.flags.append(f"has blank answers, which may be in {', '.join(documents[:3])}")
     verdict.unanswered = {cell.grade_id for cell in blank}
 
@@ -37,10 +37,10 @@ def digests_of_answers(master: Master, rebuilt: Rebuilt) -> dict[str, str]:
     own_work = [cell for cell in rebuilt.cells if not cell.master or cell.master.is_for_student]
     digests, latest_answer = {}, own_work
     for cell in rebuilt.cells:
-        if cell.role == "answer":
+        if cell.role == Role.ANSWER:
             latest_answer = [cell]
-        elif cell.master and cell.role in ("manual", "test", "task"):
-            work = {"manual": [cell], "test": latest_answer, "task": own_work}[cell.role]
+        elif cell.master and cell.role in (Role.MANUAL, Role.TEST, Role.TASK):
+            work = {Role.MANUAL: [cell], Role.TEST: latest_answer, Role.TASK: own_work}[cell.role]
             if function := master.function_tested_by(cell.master):
                 work = [rebuilt.cell_for(master.functions[function])]
             digests[cell.master.grade_id] = digest(

@@ -5,11 +5,11 @@ import traceback
 import warnings
 from typing import Any
 
-from ..course.master import Master, MasterCell
 from ..errors import GraderFault
-from ..intake.code import bound_by, free_names
-from .calls import FromOtherProcess
-from .kernel import Kernel
+from ..execution.calls import FromOtherProcess
+from ..execution.kernel import Kernel
+from ..notebooks.code import bound_by, free_names
+from ..notebooks.master import Master, MasterCell
 from .program import given_statements
 from .verdicts import TestResult
 

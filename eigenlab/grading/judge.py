@@ -9,24 +9,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..course.master import Master
-from ..errors import GraderFault
-from ..intake.handin import Found, find_notebooks
-from ..intake.rebuild import Cell, Rebuilt, rebuild
-from . import sandbox
+from ..execution import sandbox
+from ..execution.kernel import Kernel
+from ..execution.scratch import Scratch
+from ..notebooks.handin import Found, find_notebooks
+from ..notebooks.master import Master
+from ..notebooks.rebuild import Cell, Rebuilt, rebuild
 from .answers import digests_of_answers, note_unanswered
-from .kernel import Kernel
 from .ordinary import OrdinaryRun, extras_change_data
-from .scratch import Scratch
 from .trusted import TrustedRun
-from .verdicts import Job, NotebookVerdict, Verdict
+from .verdicts import Job, NotebookVerdict, State, Verdict
 
 _JUDGE_MEMORY_MB = 3072
 
 
 def judge(job: Job) -> Verdict:
-    if job.sandbox_required and not sandbox.is_available():
-        raise GraderFault("the machine that was to run it has no sandbox")
+    sandbox.use(job.sandbox_backend, job.sandbox_required)
     sandbox.limit_memory(_JUDGE_MEMORY_MB)
     use_kit_from(job.support)
     found = find_notebooks(job.handin, job.masters, job.limits.file_mb)
@@ -73,7 +71,7 @@ def _judge_notebook(
         verdict.flags += _doubtful_definitions(master, rebuilt, verdict)
     else:
         rebuilt, verdict = rebuild(master, []), NotebookVerdict(problem=found.problem)
-        verdict.state = "unreadable" if found.problem else "missing"
+        verdict.state = State.UNREADABLE if found.problem else State.MISSING
         banner = "could not be read" if found.problem else "was not handed in"
         rebuilt.cells.insert(0, Cell("markdown", f"**This notebook {banner}.** It is shown blank."))
     if not found.problem:

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ..course.master import Master
 from ..course.settings import Limits
-from ..intake.code import Statement, bound_by, joined, runnable, statements
-from ..intake.rebuild import Cell, Rebuilt
-from .kernel import Budget, Kernel, Ran
-from .meter import KernelLost
-from .outputs import error
+from ..execution.kernel import Budget, Kernel, Ran
+from ..execution.meter import KernelLost
+from ..execution.outputs import error
+from ..notebooks.code import Statement, bound_by, joined, runnable, statements
+from ..notebooks.master import Master, Role
+from ..notebooks.rebuild import Cell, Rebuilt
 from .verdicts import NotebookVerdict, TestResult
 
 
@@ -35,35 +35,35 @@ class OrdinaryRun:
         for cell in self._rebuilt.cells:
             if cell.cell_type != "code":
                 continue
-            budget = self._budget_for_extras if cell.role == "extra" else self._budget
+            budget = self._budget_for_extras if cell.role == Role.EXTRA else self._budget
             self._kernel.reached_statement = 0
             try:
                 with self._kernel.cell(budget):
                     ran = self._run(
-                        cell, cell.source if cell.role == "test" else runnable(cell.source)
+                        cell, cell.source if cell.role == Role.TEST else runnable(cell.source)
                     )
                 cell.outputs = ran.outputs
                 result = _result(ran)
             except KernelLost as lost:
                 result = self._recover(cell, lost)
-            if cell.master and cell.role == "test":
+            if cell.master and cell.role == Role.TEST:
                 self._verdict.tests[cell.master.grade_id] = result
 
     def _run(self, cell: Cell, source: str) -> Ran:
         keep = bound_by(source) & self._protected
-        if cell.role == "extra":
+        if cell.role == Role.EXTRA:
             keep = set()
-        elif cell.role in ("answer", "manual"):
+        elif cell.role in (Role.ANSWER, Role.MANUAL):
             keep -= self._imported
         return self._kernel.run(
             source,
-            restore=cell.role != "extra",
-            keep_going=cell.role != "test",
+            restore=cell.role != Role.EXTRA,
+            keep_going=cell.role != Role.TEST,
             keep=keep,
             keep_functions=[
                 name
                 for name in bound_by(source) & self._master.functions.keys()
-                if cell.role != "extra"
+                if cell.role != Role.EXTRA
             ],
         )
 
@@ -76,7 +76,7 @@ class OrdinaryRun:
             )
         else:
             self._verdict.repairs.append(f"stopped an extra cell: {lost}")
-        if cell.role != "test" and (
+        if cell.role != Role.TEST and (
             rest := _salvage(cell.statements, self._kernel.reached_statement)
         ):
             with suppress(KernelLost), self._kernel.cell(self._budget):
@@ -85,7 +85,7 @@ class OrdinaryRun:
 
 
 def extras_change_data(master: Master, rebuilt: Rebuilt) -> bool:
-    extras = [c for c in rebuilt.cells if c.role == "extra" and c.cell_type == "code"]
+    extras = [c for c in rebuilt.cells if c.role == Role.EXTRA and c.cell_type == "code"]
     data = _given_data(master)
     return any(bound_by(cell.source) & data for cell in extras)
 

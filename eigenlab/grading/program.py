@@ -8,9 +8,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ..course.master import Master
-from ..intake.code import Statement, free_names, needed, statements
-from ..intake.rebuild import Rebuilt
+from ..notebooks.code import Statement, free_names, needed, statements
+from ..notebooks.master import Master, Role
+from ..notebooks.rebuild import Rebuilt
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Step:
 
 
 def given_statements(master: Master) -> list[Statement]:
-    code = [cell for cell in master.cells if cell.role == "given" and cell.cell_type == "code"]
+    code = [cell for cell in master.cells if cell.role == Role.GIVEN and cell.cell_type == "code"]
     return [part for cell in code for part in statements(cell.released)]
 
 
@@ -44,18 +44,20 @@ def steps_for_marks(master: Master, rebuilt: Rebuilt) -> list[Step]:
     )
     steps = []
     for position, cell in enumerate(rebuilt.cells):
-        for part in cell.statements if cell.role != "test" else ():
+        for part in cell.statements if cell.role != Role.TEST else ():
             answers = tuple(n for n in part.binds & graded if master.functions[n] is cell.master)
             redefines = part.functions & graded and not answers
             # `sum = 0` or `np.seterr(...)` in a scratch cell is no part of any answer.
             is_meant = part.kind in ("import", "definition") or (
-                cell.role == "answer" and part.kind == "alias"
+                cell.role == Role.ANSWER and part.kind == "alias"
             )
             overwrites = part.binds and part.binds <= reserved and not is_meant
             if part.kind == "prepares" or answers or not (redefines or overwrites):
-                steps.append(Step(position, part, cell.role == "given", answers))
+                steps.append(Step(position, part, cell.role == Role.GIVEN, answers))
 
-    for_tests = {n for cell in master.cells if cell.role == "test" for n in free_names(cell.graded)}
+    for_tests = {
+        n for cell in master.cells if cell.role == Role.TEST for n in free_names(cell.graded)
+    }
     given = [step.statement for step in steps if step.is_given]
     wanted = set(needed(given, for_tests - graded))
     reads = {

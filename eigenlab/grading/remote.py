@@ -5,11 +5,10 @@ import tempfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import eigenlab
-
 from ..errors import GraderFault
+from ..execution import pool, sandbox
 from ..files import MB, files_under, write_files
-from . import pool, sandbox
+from ..version import __version__
 from .judge import judge
 from .verdicts import Job, Verdict
 
@@ -46,14 +45,14 @@ def pack_handin(job: Job) -> Packed:
 
 def worker_facts() -> tuple[str, bool]:
     pool.start()
-    return eigenlab.__version__, sandbox.is_available()
+    return __version__, sandbox.is_available()
 
 
 def grade_on_worker(job: Job, support: Packed, handin: Packed, version: str) -> Verdict:
     from distributed import get_worker
 
-    if version != eigenlab.__version__:  # a worker that joined after the first check
-        raise GraderFault(f"its worker has eigenlab {eigenlab.__version__}, not {version}")
+    if version != __version__:  # a worker that joined after the first check
+        raise GraderFault(f"its worker has eigenlab {__version__}, not {version}")
     workspace = Path(get_worker().local_directory)
     with tempfile.TemporaryDirectory(dir=workspace) as folder:
         here = replace(

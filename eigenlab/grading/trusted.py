@@ -8,15 +8,15 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from ..course.master import Master, MasterCell
 from ..course.settings import Limits
 from ..errors import GraderFault
-from ..intake.code import bound_by, joined, runnable
-from ..intake.rebuild import Cell, Rebuilt
+from ..execution.kernel import Budget, Kernel
+from ..execution.meter import KernelDied, KernelLost
+from ..execution.outputs import Output, error, note, plain
+from ..notebooks.code import bound_by, joined, runnable
+from ..notebooks.master import Master, MasterCell, Role
+from ..notebooks.rebuild import Cell, Rebuilt
 from .hidden_tests import check_own_data, run_hidden_test
-from .kernel import Budget, Kernel
-from .meter import KernelDied, KernelLost
-from .outputs import Output, error, note, plain
 from .program import (
     Step,
     contested_steps,
@@ -55,7 +55,7 @@ class TrustedRun:
     def run(self) -> None:
         self.settle_marks(self._master.functions)
         for cell in self._rebuilt.cells:
-            if cell.cell_type == "code" and cell.role != "test":
+            if cell.cell_type == "code" and cell.role != Role.TEST:
                 self._run_for_marker(cell)
 
     def settle_marks(self, functions: Iterable[str], stop_at_failure: bool = False) -> None:
@@ -209,9 +209,9 @@ class TrustedRun:
             with self._kernel.cell(self._budget):
                 cell.outputs = self._kernel.run(
                     runnable(cell.source),
-                    restore=cell.role in ("given", "manual"),
-                    keep_going=cell.role in ("answer", "extra") or not cell.is_blank,
-                    keep=bound_by(cell.source) if cell.role == "given" else (),
+                    restore=cell.role in (Role.GIVEN, Role.MANUAL),
+                    keep_going=cell.role in (Role.ANSWER, Role.EXTRA) or not cell.is_blank,
+                    keep=bound_by(cell.source) if cell.role == Role.GIVEN else (),
                 ).outputs
         except KernelLost as lost:
             cell.outputs = [error("CellStopped", f"This cell was stopped, since {lost}.")]

@@ -1,10 +1,13 @@
 """What a judge is asked, and what it answers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 
-from ..course.master import Master
-from ..course.settings import Limits
+from ..course.bundle import Bundle
+from ..course.settings import Limits, Sandbox
+from ..notebooks.master import Master
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,26 @@ class Job:
     hidden: tuple[Path, ...]
     sandbox_required: bool
     students_own: tuple[str, ...] = ()  # support files of which the student's version is used
+    sandbox_backend: str = "auto"
+    assignment: str = "assignment"
+    earlier: "Verdict | None" = None  # on this hand-in; what still holds of it is not done again
+
+    @classmethod
+    def of(
+        cls, bundle: Bundle, handin: Path, sandbox: Sandbox, hidden: Iterable[Path] = ()
+    ) -> "Job":
+        """`hidden` is what students' code must not read, even if it lies among the libraries."""
+        return cls(
+            bundle.masters,
+            bundle.support,
+            handin,
+            bundle.limits,
+            (*hidden, bundle.support),
+            sandbox.required,
+            bundle.students_own,
+            sandbox.backend,
+            bundle.name,
+        )
 
 
 @dataclass
@@ -34,9 +57,15 @@ class Mistake:
     cause: str = ""
 
 
+class State(StrEnum):
+    RAN = "ran"
+    MISSING = "missing"
+    UNREADABLE = "unreadable"
+
+
 @dataclass
 class NotebookVerdict:
-    state: str = "ran"  # or "missing" or "unreadable"
+    state: State = State.RAN
     text: str = ""  # the executed notebook
     problem: str = ""
     tests: dict[str, TestResult] = field(default_factory=dict)

@@ -16,4 +16,4 @@ def refusing_in_one_line(converter: BaseConverter) -> Iterator[Course]:
         yield Course(converter.config, converter.coursedir)
     except (EigenlabError, GraderFault) as error:
         converter.log.error("%s", error)
-        raise NbGraderException(str(error)) from error
+        raise NbGraderException(str(error)) from None

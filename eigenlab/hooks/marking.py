@@ -13,9 +13,9 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell, new_output
 
 from ..course.folder import Course
-from ..course.master import MasterCell
 from ..course.released import Released
 from ..errors import EigenlabError
+from ..notebooks.master import MasterCell, Role
 from ..results.safe_html import markdown_html, output_html
 
 Resources = dict[str, Any]
@@ -55,7 +55,7 @@ class PrepareForMarking(Preprocessor):
                 cell.grade_id: _guide(cell)
                 for master in released.masters
                 for cell in master.cells
-                if master.name == resources["notebook_id"] and cell.role == "manual"
+                if master.name == resources["notebook_id"] and cell.role == Role.MANUAL
             }
         return {}
 

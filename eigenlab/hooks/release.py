@@ -1,66 +1,30 @@
-"""Steps added to `nbgrader generate_assignment`, which keep the master for grading."""
+"""`nbgrader generate_assignment` and Formgrader's button, which run `Course.release`."""
 
-import copy
-import fnmatch
 from pathlib import Path
 from typing import Any
 
 from nbconvert.exporters import NotebookExporter
-from nbformat import NotebookNode
-from nbgrader.preprocessors import ClearSolutions, NbGraderPreprocessor, SaveCells
 
-from ..course import tables
-from ..course.folder import Course
-from ..course.furnish import furnish
-from ..course.release import refuse_changed_structure
-from ..course.released import save_master
-from ..course.source import master_of
+from ..api import Course
+from ..workflows.furnish import furnish
 from .converters import refusing_in_one_line
-
-Resources = dict[str, Any]
-
-
-def with_master_steps(steps: list[Any]) -> list[Any]:
-    def position(step: type) -> int:
-        return next(
-            i for i, s in enumerate(steps) if s is step or str(s).endswith(f".{step.__name__}")
-        )
-
-    steps = list(steps)
-    steps.insert(position(ClearSolutions), KeepCopy)
-    steps.insert(position(SaveCells), KeepCopy)
-    return [*steps, SaveMaster]
 
 
 class ReleaseExporter(NotebookExporter):
-    """nbgrader makes this before it removes the old release, which is the time to refuse."""
+    """nbgrader makes this before it removes the old release. It releases in nbgrader's place."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         converter: Any = self.parent
-        with refusing_in_one_line(converter) as course:
-            for assignment in fnmatch.filter(
-                course.assignments(), converter.coursedir.assignment_id
-            ):
-                refuse_changed_structure(course, assignment)
-                furnish(course, assignment)
-
-
-class KeepCopy(NbGraderPreprocessor):
-    def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
-        resources.setdefault("eigenlab_copies", []).append(copy.deepcopy(nb))
-        return nb, resources
-
-
-class SaveMaster(NbGraderPreprocessor):
-    def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
-        model, graded = resources.pop("eigenlab_copies")
-        converter = self.parent.parent
-        assignment, name = resources["nbgrader"]["assignment"], resources["nbgrader"]["notebook"]
-        master = master_of(name, model, graded, nb, self.config)
-        if not converter.no_database:
-            course = Course(self.config, converter.coursedir)
-            source = Path(resources["metadata"]["path"], f"{name}.ipynb")
-            with tables.transaction(course) as db:
-                save_master(db, assignment, master, source)
-        return nb, resources
+        with refusing_in_one_line(converter) as folder:
+            sources = {folder.path("source", name): name for name in folder.assignments()}
+            for path in [path for path in converter.assignments if Path(path) in sources]:
+                name = sources[Path(path)]
+                if converter.no_database:  # a preview, against which nothing is graded
+                    furnish(folder, name)
+                elif converter.force or not folder.path("release", name).exists():
+                    del converter.assignments[path]
+                    made = Course(folder).release(name)
+                    converter.log.info("Released %s: give students %s.", name, made.archive)
+                    for warning in made.warnings:
+                        converter.log.warning("%s", warning)

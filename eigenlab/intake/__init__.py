@@ -1,1 +1,1 @@
-"""From an LMS download to notebooks that are ready to run."""
+"""Whose work is whose: downloads, rosters and people."""

@@ -13,8 +13,8 @@ from pathlib import Path, PurePosixPath
 
 from ..course.folder import Course
 from ..files import MB, digest, digest_files, files_under, replacing
+from ..notebooks.receipts import RECEIPT_FILE, SECRET_FILE, TIMESTAMP_FILE, handed_in_at, receipt_in
 from .downloads import PLAIN, Delivery
-from .receipts import RECEIPT_FILE, SECRET_FILE, TIMESTAMP_FILE, handed_in_at, receipt_in
 
 # These downloads do not say themselves which of two attempts is the later.
 _UNORDERED = (PLAIN, "Moodle")

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 
+from ..archives import Member
 from ..errors import EigenlabError
-from .archives import Member
 from .dates import parse_time
 from .people import People, Person, key, split_name, without_accents
 

@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from nbgrader import api
 from sqlalchemy import Connection, delete, insert, select, update
 
 from ..course import tables
@@ -75,14 +74,14 @@ class People:
         people, keys = cls(), defaultdict(list)
         for row in db.execute(select(tables.identities).order_by(tables.identities.c.key)):
             keys[row.student].append(row.key)
-        for row in db.execute(select(api.Student.__table__)):
+        for row in db.execute(select(tables.students)):
             own = keys[row.id] + ([key("email", row.email)] if row.email else [])
             people.link(row.id, Person(own, row.first_name or "", row.last_name or ""))
         people._changed.clear()
         return people
 
     def save(self, db: Connection) -> None:
-        students = api.Student.__table__
+        students = tables.students
         known = set(db.scalars(select(students.c.id)))
         for student in sorted(self._changed):
             person = self.students[student]

@@ -7,17 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from markupsafe import Markup
-from nbgrader import api
 
 from ..course import tables
-from ..course.master import Exercise, Master, MasterCell, squeezed
 from ..files import copy_files, replacing
-from ..intake.receipts import SECRET_FILE, TIMESTAMP_FILE
+from ..notebooks.master import Exercise, Master, MasterCell, squeezed
+from ..notebooks.receipts import SECRET_FILE, TIMESTAMP_FILE
 from .pages import render
 from .safe_html import code_html, code_styles, markdown_html, output_html, text_html
-from .standings import Standing, Standings, cell_query
+from .standings import Standing, Standings, Status, cell_query
 
-HAVE_FEEDBACK = ("graded", "needs-marking", "unreadable")
+HAVE_FEEDBACK = (Status.GRADED, Status.NEEDS_MARKING, Status.UNREADABLE)
 _SHORTEST_SECRET = 8
 
 
@@ -168,9 +167,9 @@ def _shown_output(output: dict[str, Any], secrets: list[str]) -> Markup:
 def _comments(standings: Standings) -> dict[str, list[tuple[str, str]]]:
     """The markers' comments for each student, in the order of the notebooks."""
     released = standings.released
-    query = cell_query(api.Comment, released.name, api.Comment.manual_comment)
+    query = cell_query(tables.comments, released.name, tables.comments.c.manual_comment)
     with tables.transaction(released.course) as db:
-        rows = db.execute(query.where(api.Comment.manual_comment != "")).all()
+        rows = db.execute(query.where(tables.comments.c.manual_comment != "")).all()
     order = {(m.name, cell.grade_id): i for m in released.masters for i, cell in enumerate(m.cells)}
     comments = defaultdict(list)
     for student, _, cell, text in sorted(

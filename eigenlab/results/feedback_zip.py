@@ -4,7 +4,7 @@ import zipfile
 from pathlib import Path, PurePosixPath
 
 from ..files import remove, replacing
-from ..intake.receipts import receipt_in
+from ..notebooks.receipts import receipt_in
 from .standings import Standings
 
 

@@ -10,7 +10,7 @@ from ..errors import EigenlabError
 from ..files import replacing
 from ..intake.rosters import PLAIN, Roster, read_roster
 from ..intake.sheets import Row, heading, number_in
-from .standings import Standing, Standings
+from .standings import Standing, Standings, Status
 from .summary import some
 
 _EXCUSED = ("ex", "excused", "exempt", "exempted", "na")
@@ -114,13 +114,13 @@ def _refuse_if_unfinished(standings: Standings, excused: set[str]) -> None:
         return [s for s in standings.with_status(*statuses) if s.student not in excused]
 
     left = []
-    if unmarked := waiting("needs-marking"):
+    if unmarked := waiting(Status.NEEDS_MARKING):
         cells = Counter(
             cell for s in unmarked for (_, cell), mark in s.marks.items() if mark.is_open
         )
         listing = ", ".join(f"{cell} ({count})" for cell, count in cells.items())
         left.append(f"{listing} to mark, for {some(unmarked)}")
-    if ungraded := waiting("stale", "failed"):
+    if ungraded := waiting(Status.STALE, Status.FAILED):
         left.append(f"`eigenlab grade` to run for {some(ungraded)}")
     if left:
         raise EigenlabError(

@@ -10,7 +10,7 @@ from ..errors import EigenlabError
 from ..intake.dates import parse_time
 from ..intake.extensions import read_extensions
 from ..intake.people import People
-from ..intake.receipts import TIMESTAMP_FILE, handed_in_at, receipt_in
+from ..notebooks.receipts import TIMESTAMP_FILE, handed_in_at, receipt_in
 
 
 @dataclass

@@ -5,8 +5,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from ..course.master import Exercise
 from ..files import replacing
+from ..notebooks.master import Exercise
 from .pages import render
 from .standings import STATUSES, Standing, Standings
 from .summary import attention_list

@@ -3,19 +3,29 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import StrEnum
 from typing import Any
 
-from nbgrader import api
 from sqlalchemy import Connection, select
 
 from ..course import tables
-from ..course.master import Exercise
 from ..course.released import Released
 from ..intake.people import People
+from ..notebooks.master import Exercise
 from .lateness import Late, LatePolicy
 from .store import Result, Store
 
-STATUSES = ("graded", "needs-marking", "unreadable", "failed", "stale", "missing")
+
+class Status(StrEnum):
+    GRADED = "graded"
+    NEEDS_MARKING = "needs-marking"
+    UNREADABLE = "unreadable"
+    FAILED = "failed"
+    STALE = "stale"
+    MISSING = "missing"
+
+
+STATUSES = tuple(Status)
 CellName = tuple[str, str]  # the notebook and the grade_id
 
 
@@ -24,6 +34,8 @@ class Mark:
     points: float
     is_open: bool
     given: float | None  # by hand
+    automatic: float | None = None
+    extra_credit: float = 0
 
     @property
     def by_hand(self) -> bool:
@@ -34,7 +46,7 @@ class Mark:
 class Standing:
     student: str
     name: str
-    status: str
+    status: Status
     result: Result = field(default_factory=Result)
     marks: dict[CellName, Mark] = field(default_factory=dict)
     late: Late = field(default_factory=Late)
@@ -43,7 +55,7 @@ class Standing:
 
     @property
     def has_score(self) -> bool:
-        return self.status in ("graded", "needs-marking")
+        return self.status in (Status.GRADED, Status.NEEDS_MARKING)
 
     @property
     def score(self) -> float | None:
@@ -84,7 +96,7 @@ def read_standings(released: Released) -> Standings:
 
     students = []
     for student in sorted(people.students):
-        standing = Standing(student, people.name_of(student), "missing")
+        standing = Standing(student, people.name_of(student), Status.MISSING)
         students.append(standing)
         result = results.get(student)
         if not (key := released.key_of(student)):
@@ -93,13 +105,13 @@ def read_standings(released: Released) -> Standings:
                     "the hand-in has gone from submitted/ since it was graded"
                 )
         elif result and result.fault and result.key == key:
-            standing.status = "failed"
+            standing.status = Status.FAILED
             standing.attention.append(f"the grader failed: {result.fault}")
         elif result and store.is_current(student, result, key):
             standing.result, standing.marks = result, marks[student]
             _assess(standing, released, policy)
         else:
-            standing.status = "stale"
+            standing.status = Status.STALE
 
     warnings = list(policy.warnings)
     if edited := released.edited_since():
@@ -114,9 +126,11 @@ def _assess(standing: Standing, released: Released, policy: LatePolicy) -> None:
     result, marks = standing.result, standing.marks
     standing.attention += result.problems + result.flags
     if result.problems:
-        standing.status = "unreadable"
+        standing.status = Status.UNREADABLE
         return
-    standing.status = "needs-marking" if any(m.is_open for m in marks.values()) else "graded"
+    standing.status = (
+        Status.NEEDS_MARKING if any(m.is_open for m in marks.values()) else Status.GRADED
+    )
     for exercise in released.exercises:
         for cell, mark in zip(exercise.cells, standing.marks_for(exercise), strict=True):
             if mark.by_hand and mark.is_open:
@@ -134,23 +148,31 @@ def _assess(standing: Standing, released: Released, policy: LatePolicy) -> None:
 
 def cell_query(table: Any, assignment: str, *columns: Any) -> Any:
     """Select the student, notebook and cell of each grade or comment, and then `columns`."""
-    handed, submission = api.SubmittedNotebook, api.SubmittedAssignment
+    table = getattr(table, "__table__", table)
+    cells, notebooks, assignments = tables.cells, tables.notebooks, tables.assignments
+    handed, submissions = tables.submitted_notebooks, tables.submissions
     return (
-        select(submission.student_id, api.Notebook.name, api.BaseCell.name, *columns)
+        select(submissions.c.student_id, notebooks.c.name, cells.c.name, *columns)
         .select_from(table)
-        .join(api.BaseCell, table.cell_id == api.BaseCell.id)
-        .join(api.Notebook, api.BaseCell.notebook_id == api.Notebook.id)
-        .join(api.Assignment, api.Notebook.assignment_id == api.Assignment.id)
-        .join(handed, table.notebook_id == handed.id)
-        .join(submission, handed.assignment_id == submission.id)
-        .where(api.Assignment.name == assignment)
+        .join(cells, table.c.cell_id == cells.c.id)
+        .join(notebooks, cells.c.notebook_id == notebooks.c.id)
+        .join(assignments, notebooks.c.assignment_id == assignments.c.id)
+        .join(handed, table.c.notebook_id == handed.c.id)
+        .join(submissions, handed.c.assignment_id == submissions.c.id)
+        .where(assignments.c.name == assignment)
     )
 
 
 def _marks(db: Connection, assignment: str) -> dict[str, dict[CellName, Mark]]:
-    grade = api.Grade
-    query = cell_query(grade, assignment, grade.score, grade.needs_manual_grade, grade.manual_score)
+    grade = tables.grades.c
+    columns = grade.auto_score, grade.manual_score, grade.extra_credit, grade.needs_manual_grade
     marks: dict[str, dict[CellName, Mark]] = defaultdict(dict)
-    for student, notebook, cell, points, is_open, manual in db.execute(query):
-        marks[student][notebook, cell] = Mark(points, is_open, manual)
+    for student, notebook, cell, automatic, given, extra, is_open in db.execute(
+        cell_query(tables.grades, assignment, *columns)
+    ):
+        base = automatic if given is None else given
+        extra = 0.0 if base is None else extra or 0.0  # as nbgrader adds them up
+        marks[student][notebook, cell] = Mark(
+            (base or 0.0) + extra, is_open, given, automatic, extra
+        )
     return marks

@@ -2,25 +2,24 @@
 
 import os
 import shutil
+import uuid
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from nbformat import from_dict
-from nbgrader import api
-from nbgrader.utils import determine_grade
-from sqlalchemy import Connection, Engine, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, Engine, Table, bindparam, delete, insert, select, update
 
 from ..course import tables
-from ..course.master import Exercise, Master, MasterCell
 from ..course.released import Released
-from ..errors import GraderFault
+from ..course.tables import KEY_FILE
 from ..files import MB, copy_files, files_under, replacing
-from ..grading.verdicts import NotebookVerdict, TestResult, Verdict
-from ..intake.receipts import handed_in_at
+from ..grading.scores import scores_of
+from ..grading.verdicts import NotebookVerdict, State, Verdict
+from ..notebooks.master import Exercise, Master
+from ..notebooks.receipts import handed_in_at
+from ..version import __version__
 
-KEY_FILE = ".graded"
 NO_RESPONSE = "No response."
 
 
@@ -38,6 +37,7 @@ class Result:
     mistakes: dict[str, dict[str, str]] = field(default_factory=dict)
     symptoms: dict[str, str] = field(default_factory=dict)
     answers: dict[str, str] = field(default_factory=dict)
+    version: str = "1.0.0"  # of the Eigenlab that graded it
 
     def mistake_in(self, exercise: Exercise) -> dict[str, str]:
         return self.mistakes.get(f"{exercise.notebook}/{exercise.name.rpartition('/')[2]}", {})
@@ -48,11 +48,13 @@ class Store:
         self._released, self._engine = released, engine
         self._course, self._name = released.course, released.name
         with engine.connect() as db:
-            self._assignment_id = db.scalar(select(api.Assignment.id).filter_by(name=self._name))
-            notebooks = select(api.Notebook.name, api.Notebook.id)
+            self._assignment_id = db.scalar(
+                select(tables.assignments.c.id).filter_by(name=self._name)
+            )
+            notebooks = select(tables.notebooks)
             rows = db.execute(notebooks.filter_by(assignment_id=self._assignment_id))
             self._notebook_ids = {row.name: row.id for row in rows}
-            cells = api.BaseCell.__table__
+            cells = tables.cells
             rows = db.execute(
                 select(cells).where(cells.c.notebook_id.in_(self._notebook_ids.values()))
             )
@@ -61,7 +63,7 @@ class Store:
     def results(self, student: str | None = None) -> dict[str, Result]:
         """The results whose marks are still in the gradebook, and the failures."""
         query = select(tables.results).filter_by(assignment=self._name)
-        submitted = select(api.SubmittedAssignment.student_id).filter_by(
+        submitted = select(tables.submissions.c.student_id).filter_by(
             assignment_id=self._assignment_id
         )
         if student is not None:
@@ -90,15 +92,15 @@ class Store:
 
     def save(self, student: str, key: str, verdict: Verdict, support: Path) -> Result:
         earlier = self.results(student).get(student, Result())
-        scores = {m.name: _scores(m, verdict[m.name]) for m in self._released.masters}
+        scores = {m.name: scores_of(m, verdict[m.name]) for m in self._released.masters}
         result = _result_of(key, verdict, earlier)
         result.automatic = sum(score or 0 for cells in scores.values() for score in cells.values())
         # The folder carries the key too, so an interruption between these steps reads as stale.
         self._write_folder(student, key, verdict, support)
         with self._engine.begin() as db:
-            _row_id(db, api.Student, id=student)
+            _row_id(db, tables.students, id=student)
             submission = _row_id(
-                db, api.SubmittedAssignment, assignment_id=self._assignment_id, student_id=student
+                db, tables.submissions, assignment_id=self._assignment_id, student_id=student
             )
             self._set_timestamp(db, student)
             for master in self._released.masters:
@@ -122,7 +124,7 @@ class Store:
     def _set_timestamp(self, db: Connection, student: str) -> None:
         with suppress(ValueError):  # the student's status reports it
             time = handed_in_at(self._course.path("submitted", self._name, student))
-            row = update(api.SubmittedAssignment.__table__)
+            row = update(tables.submissions)
             row = row.filter_by(assignment_id=self._assignment_id, student_id=student)
             db.execute(row.values(timestamp=time and time.replace(tzinfo=None)))
 
@@ -142,7 +144,7 @@ class Store:
     ) -> None:
         notebook_id = self._notebook_ids[master.name]
         handed = _row_id(
-            db, api.SubmittedNotebook, notebook_id=notebook_id, assignment_id=submission
+            db, tables.submitted_notebooks, notebook_id=notebook_id, assignment_id=submission
         )
         grades, comments = {}, {}
         for cell in master.cells:
@@ -164,8 +166,10 @@ class Store:
         def comment(name: str, _: Any) -> dict[str, Any]:
             return {"auto_comment": NO_RESPONSE if name in verdict.unanswered else None}
 
-        for table, cells, values in [(api.Grade, grades, grade), (api.Comment, comments, comment)]:
-            table = table.__table__
+        for table, cells, values in [
+            (tables.grades, grades, grade),
+            (tables.comments, comments, comment),
+        ]:
             # The only index starts with cell_id. Without it, each student would scan the class.
             mine = select(table).where(table.c.cell_id.in_(cells), table.c.notebook_id == handed)
             rows = {row.cell_id: row for row in db.execute(mine)}
@@ -198,48 +202,19 @@ def _link_or_copy(source: Path, target: Path) -> None:
         shutil.copyfile(source, target)
 
 
-def _row_id(db: Connection, model: Any, **values: Any) -> str:
-    table = model.__table__
+def _row_id(db: Connection, table: Table, **values: Any) -> str:
     if (found := db.scalar(select(table.c.id).filter_by(**values))) is None:
-        found = values.setdefault("id", api.new_uuid())
+        found = values.setdefault("id", uuid.uuid4().hex)
         db.execute(insert(table), values)
     return str(found)
 
 
-def _scores(master: Master, verdict: NotebookVerdict) -> dict[str, float | None]:
-    """Each graded cell's automatic score, which is None where a person must decide."""
-
-    def score(cell: MasterCell) -> float | None:
-        if verdict.state != "ran":
-            return 0 if verdict.state == "missing" else None
-        if cell.role == "test":
-            return _test_score(cell, verdict.tests[cell.grade_id])
-        return 0 if cell.grade_id in verdict.unanswered else None
-
-    return {
-        cell.grade_id: score(cell) for exercise in master.exercises() for cell in exercise.cells
-    }
-
-
-def _test_score(cell: MasterCell, result: TestResult) -> float:
-    if result.failure or not result.value:
-        return 0 if result.failure else cell.points
-    outputs = [{"output_type": "execute_result", "data": {"text/plain": result.value}}]
-    try:
-        graded = from_dict({"cell_type": "code", "metadata": cell.metadata, "outputs": outputs})
-        return float(determine_grade(graded)[0])
-    except ValueError as error:
-        raise GraderFault(
-            f"{cell.grade_id} gave {result.value} of {cell.points:g} points"
-        ) from error
-
-
 def _result_of(key: str, verdict: Verdict, earlier: Result) -> Result:
-    result = Result(key, answers=dict(earlier.answers))
+    result = Result(key, answers=dict(earlier.answers), version=__version__)
     for name, notebook in verdict.items():
-        if notebook.state != "ran":
+        if notebook.state != State.RAN:
             result.absent.append(name)
-        if notebook.state == "missing":
+        if notebook.state == State.MISSING:
             result.flags.append(f"{name}.ipynb was not handed in, and earns nothing")
         elif notebook.problem:
             result.problems.append(notebook.problem)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from .standings import STATUSES, Standing, Standings
+from .standings import STATUSES, Standing, Standings, Status
 
 _MOST_LISTED = 12
 
@@ -18,11 +18,11 @@ def attention_list(standings: Standings) -> list[tuple[str, str]]:
         for s in standings.students
         if s.attention
     ]
-    if stale := standings.with_status("stale"):
+    if stale := standings.with_status(Status.STALE):
         rows.append(
             (some(stale), f"stale: new or changed since grading; run `eigenlab grade {name}`")
         )
-    if missing := [s for s in standings.with_status("missing") if not s.attention]:
+    if missing := [s for s in standings.with_status(Status.MISSING) if not s.attention]:
         rows.append((some(missing), "missing: nothing handed in"))
     return rows
 
@@ -51,7 +51,7 @@ def summary(standings: Standings, everything: bool = False) -> Iterator[str]:
         elif lines:
             yield f"\n{heading}: {len(lines)}, which `eigenlab status {name} --all` lists."
     if open_answers := sum(
-        m.is_open for s in standings.with_status("needs-marking") for m in s.marks.values()
+        m.is_open for s in standings.with_status(Status.NEEDS_MARKING) for m in s.marks.values()
     ):
         yield f"\nAnswers left to mark in Formgrader: {open_answers}."
     yield from (f"\nWarning: {warning}" for warning in standings.warnings)

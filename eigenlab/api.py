@@ -1,0 +1,152 @@
+"""The Python API: a method for each command, which returns data and prints nothing.
+
+Imports are local, so that each method pays only for its own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .course import folder
+    from .results.standings import Standings
+    from .workflows.audit import FunctionAudit
+    from .workflows.collect import Collected
+    from .workflows.demo import Demo
+    from .workflows.export import Exported
+    from .workflows.feedback import Feedback
+    from .workflows.grade import Outcome
+    from .workflows.release import Release
+
+AnyPath = str | PathLike[str]
+
+
+class Course:
+    """The course in a folder that holds grader_config.py.
+
+    Every method raises EigenlabError, with a one-line message, for what the user can put right.
+    """
+
+    def __init__(self, root: AnyPath | folder.Course = ".") -> None:
+        from .course import folder
+
+        self._folder = root if isinstance(root, folder.Course) else folder.Course.open(Path(root))
+
+    @classmethod
+    def open(cls, root: AnyPath = ".") -> Course:
+        """The same as `Course(root)`."""
+        return cls(root)
+
+    @classmethod
+    def init(cls, root: AnyPath) -> Course:
+        """Start a course in a new folder, with the PCA and NMF assignments."""
+        from .workflows.init import init
+
+        init(Path(root))
+        return cls(root)
+
+    @staticmethod
+    def demo(here: AnyPath = ".", *, progress: bool = False) -> Demo:
+        """Grade a sample class in a scratch course, made in `here`/eigenlab-demo."""
+        from .workflows.demo import demo
+
+        return demo(Path(here).resolve(), progress)
+
+    @property
+    def root(self) -> Path:
+        """The course's folder."""
+        return self._folder.root
+
+    def assignments(self) -> list[str]:
+        """The names of the assignments in source/."""
+        return self._folder.assignments()
+
+    def release(self, assignment: str) -> Release:
+        """Generate what students get, as a folder and a zip."""
+        from .workflows.release import make_release
+
+        return make_release(self._folder, assignment)
+
+    def student_copy(self) -> list[str]:
+        """Copy the releases to student-copy/. Returns the files that differ, and were kept."""
+        from .workflows.student_copy import update_student_copy
+
+        return update_student_copy(self._folder)
+
+    def collect(
+        self,
+        assignment: str,
+        download: AnyPath,
+        *,
+        roster: AnyPath | None = None,
+        match: Sequence[str] = (),
+    ) -> Collected:
+        """Take in an LMS's download. Each `match` reads "ID=STUDENT"."""
+        from .workflows.collect import collect
+
+        with self._folder.lock(self._folder.require(assignment)):
+            return collect(self._folder, assignment, Path(download), _path(roster), match)
+
+    def grade(
+        self,
+        assignment: str,
+        *,
+        students: Sequence[str] | None = None,
+        jobs: int | None = None,
+        force: bool = False,
+        scheduler: str | None = None,
+        progress: bool = False,
+    ) -> Outcome:
+        """Grade the hand-ins that are new or have changed. `progress` counts them on stderr."""
+        from .workflows.grade import grade
+
+        return grade(self._folder, assignment, students, jobs, force, scheduler, progress)
+
+    def status(self, assignment: str) -> Standings:
+        """Each student's status and marks, and what needs a person."""
+        from .course.released import Released
+        from .results.standings import read_standings
+
+        return read_standings(Released.load(self._folder, assignment))
+
+    def export(
+        self,
+        assignment: str,
+        output: AnyPath,
+        *,
+        into: AnyPath | None = None,
+        column: str | None = None,
+        partial: bool = False,
+    ) -> Exported:
+        """Write the marks as a CSV file, or as a copy of the grade sheet `into`, filled in."""
+        from .workflows.export import export
+
+        return export(self._folder, assignment, Path(output), _path(into), column, partial)
+
+    def feedback(self, assignment: str) -> Feedback:
+        """Write each student's feedback, and a zip for the LMS."""
+        from .workflows.feedback import feedback
+
+        return feedback(self._folder, assignment)
+
+    def report(self, assignment: str, output: AnyPath | None = None) -> Path:
+        """Write a page on how the class did, and return its path."""
+        from .workflows.report import report
+
+        return report(self._folder, assignment, _path(output))
+
+    def audit(
+        self, assignment: str | None = None, *, function: str = "", mutants: bool = False
+    ) -> Iterator[FunctionAudit]:
+        """Try the tests on the bank's answers, and give each exercise's tally as it is ready."""
+        from .workflows.audit import audit
+
+        names = [assignment] if assignment else self.assignments()
+        return audit(self._folder, names, function, mutants)
+
+
+def _path(path: AnyPath | None) -> Path | None:
+    return None if path is None else Path(path)

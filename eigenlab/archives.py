@@ -1,0 +1,81 @@
+"""The files of a zip or a folder, listed without unpacking anything."""
+
+import lzma
+import os
+import re
+import stat
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from .files import is_clutter
+
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, OSError)
+_UTF8_NAMES = 0x800
+_LONGEST_NAME = 255
+
+
+@dataclass(frozen=True)
+class Member:
+    path: str
+    size: int
+    open: Callable[[], IO[bytes]]
+    danger: str = ""  # why it must not be unpacked
+
+    def read(self) -> bytes:
+        with self.open() as file:
+            return file.read(self.size)
+
+
+def zip_members(archive: zipfile.ZipFile) -> list[Member]:
+    members = []
+    for info in archive.infolist():
+        name = _name(info)
+        danger = ""
+        if name.startswith("/") or re.match("[A-Za-z]:/", name) or ".." in name.split("/"):
+            danger = "leads out of its folder"
+        elif stat.S_ISLNK(info.external_attr >> 16):
+            danger = "is a link"
+        elif any(len(part.encode()) > _LONGEST_NAME for part in name.split("/")):
+            danger = "has too long a name"
+        if danger or not (name.endswith("/") or is_clutter(name)):
+            path = name if danger else PurePosixPath(name).as_posix()
+            members.append(Member(path, info.file_size, partial(archive.open, info), danger))
+    return members
+
+
+def folder_members(folder: Path) -> list[Member]:
+    members = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not is_clutter(name)]
+        for path in (Path(parent, name) for name in [*folders, *names] if not is_clutter(name)):
+            status = path.lstat()
+            if not stat.S_ISDIR(status.st_mode):
+                name = os.fsencode(path.relative_to(folder).as_posix()).decode(errors="replace")
+                danger = "" if stat.S_ISREG(status.st_mode) else "is a link or a special file"
+                opener = partial(_open_file, path)
+                members.append(Member(_composed(name), status.st_size, opener, danger))
+    return sorted(members, key=lambda member: member.path)
+
+
+def _open_file(path: Path) -> IO[bytes]:
+    return path.open("rb")
+
+
+def _name(info: zipfile.ZipInfo) -> str:
+    name = info.filename
+    if not info.flag_bits & _UTF8_NAMES:
+        # macOS and Canvas write UTF-8 names without saying so.
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    return _composed(name.replace("\\", "/"))
+
+
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)

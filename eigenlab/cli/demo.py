@@ -1,0 +1,25 @@
+"""Grade a sample class, in a scratch course."""
+
+from ..api import Course
+from ..execution import pool
+from ._shared import say
+
+
+def demo() -> int:
+    pool.start()  # it imports its libraries while we import ours
+    from ..results.summary import marks_table
+    from ..workflows.demo import DEMO_FOLDER
+
+    shown = Course.demo(progress=True)
+    for standings in shown.standings:
+        say(f"\n{standings.released.name}, a sample class:", *marks_table(standings))
+    say(*(f"  {student} failed: {fault}" for student, fault in shown.faults.items()))
+    graded = "autograded/" if shown.copied_here else f"{DEMO_FOLDER}/autograded/"
+    say(
+        "\nThe other points are for written answers and drawings, which a person marks.",
+        "\nWhere to look next:",
+        f"  {graded:26}the samples' graded notebooks",
+        f"  {'release/' if shown.copied_here else f'{DEMO_FOLDER}/release/':26}what students get",
+        f"  {DEMO_FOLDER + '/':26}a course to practise in: try `eigenlab feedback pca` there",
+    )
+    return 1 if shown.faults else 0

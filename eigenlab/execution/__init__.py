@@ -1,0 +1,1 @@
+"""Running code safely. docs/architecture.md maps the processes."""

@@ -1,0 +1,84 @@
+"""Turn a source notebook into a master, and refuse one that could not be graded fairly."""
+
+import copy
+import json
+import re
+from dataclasses import asdict
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+from nbgrader.preprocessors import ClearHiddenTests, ClearSolutions
+from traitlets.config import Config
+
+from ..errors import EigenlabError
+from .code import statements
+from .master import Master, MasterCell, Role
+
+
+def master_of(
+    name: str, model: NotebookNode, graded: NotebookNode, released: NotebookNode, config: Config
+) -> Master:
+    """Join one notebook's three forms: as written, with its solutions cleared, and as released."""
+    marks = ClearHiddenTests(config=config)
+    region = re.compile(
+        rf"{re.escape(marks.begin_test_delimeter)}[^\n]*\n(.*?)^[^\n]*{re.escape(marks.end_test_delimeter)}",
+        re.DOTALL | re.MULTILINE,
+    )
+    has_ids = model.nbformat_minor >= 5
+    cells = [
+        MasterCell(
+            id=cell.id if has_ids else f"cell-{position}",
+            cell_type=cell.cell_type,
+            metadata=cell.metadata,
+            model=written.source,
+            graded=cell.source,
+            released=shown.source,
+            hidden="".join(region.findall(cell.source)),
+            attachments=cell.get("attachments", {}),
+        )
+        for position, (written, cell, shown) in enumerate(
+            zip(model.cells, graded.cells, released.cells, strict=True)
+        )
+    ]
+    # Plain dictionaries, or unpickling a NotebookNode would make every judge import nbformat.
+    master = Master.restored(json.loads(json.dumps(asdict(Master(name, released.metadata, cells)))))
+    if master.has_trusted_tests:
+        _check_conventions(master)
+    return master
+
+
+def read_master(path: Path, config: Config) -> Master:
+    """A master straight from source/, for uses that must not wait for a release."""
+    try:
+        model = nbformat.read(path, as_version=4)
+        graded, _ = ClearSolutions(config=config).preprocess(copy.deepcopy(model), {})
+        released, _ = ClearHiddenTests(config=config).preprocess(copy.deepcopy(graded), {})
+    except (ValueError, RuntimeError, AttributeError, nbformat.ValidationError) as error:
+        reason = str(error).splitlines()[0]
+        raise EigenlabError(f"source/{path.parent.name}/{path.name}: {reason}") from error
+    return master_of(path.stem, model, graded, released, config)
+
+
+def _check_conventions(master: Master) -> None:
+    def refuse(problem: str) -> None:
+        raise EigenlabError(f"{master.name}.ipynb: {problem}.")
+
+    for name, cell in master.functions.items():
+        parts = statements(cell.model)
+        if broken := [part for part in parts if part.kind == "broken"]:
+            refuse(f"the model answer for {name} does not parse: {broken[0].source}")
+        if not any(name in part.functions for part in parts):
+            refuse(f"the answer cell {name} must define a function of that name")
+        if not master.tests_of(name):
+            refuse(f"{name} needs a test cell called test_{name}")
+    for position, cell in enumerate(master.cells):
+        if cell.role != Role.TEST:
+            continue
+        if not (function := master.function_tested_by(cell)):
+            refuse(f"{cell.grade_id} must be called test_<function> or test_<function>_<aspect>")
+        if master.cells.index(master.functions[function]) > position:
+            refuse(f"{cell.grade_id} must come after the answer cell {function}")
+        parts = statements(cell.hidden)
+        if not parts or any(part.kind == "broken" for part in parts):
+            refuse(f"{cell.grade_id} needs hidden tests that parse, since only those earn points")

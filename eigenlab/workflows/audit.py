@@ -1,0 +1,128 @@
+"""Run the answer bank, and optionally mutants of the models, against the source's test cells."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..course.bank import Bank, Entry, bank_files, load_bank
+from ..course.folder import Course
+from ..errors import EigenlabError
+from ..execution import pool
+from ..files import copy_files, files_under
+from ..grading.trial import Trial, TrialResult, try_answer
+from ..notebooks.master import Master
+from ..notebooks.mutants import mutants
+from .furnish import CHECKS_FILE, furnish, source_masters
+from .runners import default_jobs
+
+LEAST_NAMED = 0.9
+_LEAST_RIGHT_ANSWERS, _LEAST_MISTAKES = 3, 4
+_UNNAMED = ("unknown", "right")
+
+
+@dataclass
+class FunctionAudit:
+    function: str
+    has_check: bool = True
+    right: int = 0
+    rejected: int = 0
+    mistakes: int = 0
+    missed: int = 0
+    named: int = 0
+    misnamed: int = 0
+    mutants: int = 0
+    survived: int = 0
+    faults: list[str] = field(default_factory=list)  # these fail the audit
+    remarks: list[str] = field(default_factory=list)
+
+
+def audit(
+    course: Course, assignments: Sequence[str], only: str = "", with_mutants: bool = False
+) -> Iterator[FunctionAudit]:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        ThreadPoolExecutor(default_jobs(course.limits)) as threads,
+    ):
+        try:
+            # A new checks.json in source/ would make the class's marks stale.
+            for assignment in map(course.require, assignments):
+                files = files_under(course.path("source", assignment), follow_links=True)
+                copy_files(files, Path(scratch, assignment))
+                furnish(course, assignment, Path(scratch, assignment))
+            started = []
+            for assignment, master, function, bank in _exercises(course, assignments, only):
+                model = master.functions[function].model
+                entries = [Entry("the model", "right", "", model), *bank.entries]
+                if with_mutants:
+                    entries += [Entry(n, "mutant", "", s) for n, s in mutants(model).items()]
+                support = Path(scratch, assignment)
+                trials = [
+                    Trial(master, function, e.source, support, course.limits, e.kind != "constant")
+                    for e in entries
+                ]
+                futures = [threads.submit(pool.run, try_answer, trial) for trial in trials]
+                tally = FunctionAudit(function, has_check=(support / CHECKS_FILE).exists())
+                started.append((tally, bank, entries, futures))
+            if not started:
+                raise EigenlabError(
+                    f"There is no exercise {only or 'with trusted tests'} to audit."
+                )
+            for tally, bank, entries, futures in started:
+                for entry, future in zip(entries, futures, strict=True):
+                    _count(tally, bank, entry, future.result())
+                if tally.right <= _LEAST_RIGHT_ANSWERS or tally.mistakes < _LEAST_MISTAKES:
+                    tally.remarks.append("its bank is thin: aim for 3 right answers and 4 mistakes")
+                yield tally
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _exercises(
+    course: Course, assignments: Sequence[str], only: str
+) -> Iterator[tuple[str, Master, str, Bank]]:
+    for assignment in assignments:
+        banks = bank_files(course.root, assignment)
+        for master in source_masters(course, assignment):
+            for name in master.functions if master.has_trusted_tests else ():
+                if only in ("", name):
+                    yield (
+                        assignment,
+                        master,
+                        name,
+                        load_bank(banks[name]) if name in banks else Bank(),
+                    )
+
+
+def _count(tally: FunctionAudit, bank: Bank, entry: Entry, result: TrialResult) -> None:
+    diagnosis = result.diagnosis
+    if entry.kind == "right":
+        tally.right += 1
+        reasons = [f"{test}: {failure}" for test, failure in result.failures.items()]
+        if reasons or (tally.has_check and diagnosis.kind != "right"):
+            tally.rejected += 1
+            reason = reasons[0] if reasons else f"the visible check: {diagnosis.finding}"
+            tally.faults.append(f"{entry.label} is right, but is rejected by {reason}")
+    elif entry.kind == "mutant":
+        tally.mutants += 1
+        if not result.failures and entry.label not in bank.equivalent:
+            tally.survived += 1
+            tally.faults.append(f"this mutant passes every test: {entry.label}")
+        elif result.failures and diagnosis.kind == "right":
+            tally.remarks.append(f"this mutant passes the visible check: {entry.label}")
+    else:
+        tally.mistakes += 1
+        if not result.failures or (entry.kind == "constant" and result.passed):
+            tally.missed += 1
+            tally.faults.append(f"{entry.label} is wrong, but passes {', '.join(result.passed)}")
+        if not tally.has_check:
+            return
+        if diagnosis.kind == entry.kind and entry.cause in ("", diagnosis.cause):
+            tally.named += 1
+        elif diagnosis.kind in _UNNAMED:
+            seen = "passes" if diagnosis.kind == "right" else "gets no cause from"
+            tally.remarks.append(f"{entry.label} {seen} the visible check")
+        else:
+            tally.misnamed += 1
+            tally.faults.append(f"{entry.label} is given a wrong cause: {diagnosis.cause}")

@@ -1,0 +1,89 @@
+"""Grade a sample class in a scratch course, away from any real marks."""
+
+import csv
+import shutil
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ..course.folder import Course
+from ..course.released import Released
+from ..course.settings import CONFIG_FILE
+from ..errors import EigenlabError
+from ..files import remove
+from ..results.standings import Standings, read_standings
+from .grade import grade
+from .init import TEMPLATE, copy_course
+from .release import release
+from .samples import (
+    MADE_BY_DEMO,
+    SAMPLES,
+    hand_in,
+    model_answers,
+    partly_right_answers,
+    remove_samples,
+)
+
+DEMO_FOLDER = "eigenlab-demo"
+
+
+@dataclass
+class Demo:
+    standings: list[Standings] = field(default_factory=list)  # for each assignment
+    faults: dict[str, str] = field(default_factory=dict)  # by student
+    copied_here: bool = False  # whether the graded samples are in this course's autograded/ too
+
+
+def demo(here: Path, progress: bool = False) -> Demo:
+    assignments, shown = build_demo(here), Demo()
+    for released in assignments:
+        course = released.course
+        # The samples are the course's own code, so they need no sandbox.
+        course.sandbox = replace(course.sandbox, required=False)
+        shown.faults |= grade(course, released.name, progress=progress).faults
+        shown.standings.append(read_standings(released))
+    if assignments and (here / CONFIG_FILE).exists():
+        shown.copied_here = show_samples(course, Course.open(here))
+    return shown
+
+
+def build_demo(here: Path) -> list[Released]:
+    """Copy the course here (or else Eigenlab's own), release it and hand in the samples."""
+    root = here / DEMO_FOLDER
+    if root.exists() and not (root / MADE_BY_DEMO).exists():
+        raise EigenlabError(f"{DEMO_FOLDER}/ exists, and the demo did not make it. Move it away.")
+    if strangers := {path.name for path in root.glob("submitted/*")} - set(SAMPLES):
+        raise EigenlabError(
+            f"{DEMO_FOLDER}/ holds a hand-in from {min(strangers)}, which a new demo would "
+            "delete. Move or delete the folder first."
+        )
+    remove(root)
+    root.mkdir()
+    (root / MADE_BY_DEMO).touch()
+    copy_course(here if (here / CONFIG_FILE).exists() else TEMPLATE, root)
+
+    course, assignments = Course.open(root), []
+    for name in course.assignments():
+        release(course, name)
+        released = Released.load(course, name)
+        for master in released.masters:
+            answers = [model_answers(master), partly_right_answers(released, master), {}]
+            for student, filled_in in zip(SAMPLES, answers, strict=True):
+                hand_in(released, student, master, filled_in)
+        assignments.append(released)
+    with (root / "grades.csv").open("w", newline="", encoding="utf-8") as sheet:
+        header = ["id", *(f"{released.name} (out of 20)" for released in assignments)]
+        csv.writer(sheet).writerows([header, *([s] + [""] * len(assignments) for s in SAMPLES)])
+    return assignments
+
+
+def show_samples(demo: Course, course: Course) -> bool:
+    """Copy the graded samples to the course's autograded/, unless it has real work anywhere."""
+    remove_samples(course)
+    if any(any(course.step_folder(step).glob("[!.]*/")) for step in ("submitted", "autograded")):
+        return False
+    for student in SAMPLES:
+        target = course.step_folder("autograded") / student
+        target.mkdir(parents=True)
+        (target / MADE_BY_DEMO).touch()
+        shutil.copytree(demo.step_folder("autograded") / student, target, dirs_exist_ok=True)
+    return True

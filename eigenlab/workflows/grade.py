@@ -1,0 +1,125 @@
+"""Grade a class: find who is out of date, run them side by side, and store each as it finishes."""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from ..course import tables
+from ..course.bundle import Bundle
+from ..course.folder import Course
+from ..course.released import Released
+from ..errors import EigenlabError, GraderFault
+from ..grading.verdicts import Job, Verdict
+from ..results.store import Store
+from .cluster import cluster_runner
+from .progress import Progress
+from .runners import Runner, local_runner
+from .samples import remove_samples
+
+
+@dataclass
+class Outcome:
+    graded: int = 0
+    unchanged: int = 0
+    faults: dict[str, str] = field(default_factory=dict)
+    moved: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+
+def grade(
+    course: Course,
+    assignment: str,
+    students: Sequence[str] | None = None,
+    jobs: int | None = None,
+    force: bool = False,
+    scheduler: str | None = None,
+    progress: bool = False,
+) -> Outcome:
+    with course.lock(course.require(assignment)), ExitStack() as stack:
+        released = Released.load(course, assignment)
+        present = course.students_in("submitted", assignment)
+        for absent in sorted(set(students or ()) - set(present)) or ["<student>"] * (not present):
+            folder = os.path.relpath(course.path("submitted", assignment, absent), course.root)
+            raise EigenlabError(f"There is no hand-in at {folder}/. See `eigenlab collect --help`.")
+        if scheduler:
+            runner = stack.enter_context(cluster_runner(course, scheduler, jobs))
+        else:
+            runner = local_runner(course, jobs)
+        counter = Progress(f"Grading {assignment}:", silent=not progress)
+        return grade_class(
+            released, runner, present if students is None else students, force, counter
+        )
+
+
+def grade_class(
+    released: Released,
+    runner: Runner,
+    students: Sequence[str],
+    force: bool = False,
+    progress: Progress | None = None,
+) -> Outcome:
+    """The caller holds the assignment's lock."""
+    course, outcome = released.course, Outcome()
+    _refuse_other_languages(released)
+    with tables.database(course) as engine:
+        store = Store(released, engine)
+        earlier = store.results(students[0] if len(students) == 1 else None)
+        keys = {student: key for student in students if (key := released.key_of(student))}
+        current = {s for s in keys if not force and store.is_current(s, earlier.get(s), keys[s])}
+        store.update_timestamps(sorted(current))
+        outcome.unchanged = len(current)
+        if not (waiting := [student for student in keys if student not in current]):
+            return outcome
+
+        remove_samples(course)
+        bundle = released.bundle()
+        progress = progress or Progress(silent=True)
+        with progress.counting(len(waiting)) as advance:
+            for student, verdict in _run(
+                runner, {s: _job(course, bundle, s, runner) for s in waiting}
+            ):
+                try:
+                    result = store.save(student, keys[student], verdict.result(), bundle.support)
+                except (GraderFault, OSError) as fault:
+                    outcome.faults[student] = str(fault)
+                    store.save_fault(student, keys[student], str(fault))
+                else:
+                    outcome.graded += 1
+                    before = earlier[student].automatic if student in earlier else None
+                    if before is not None and before != result.automatic:
+                        outcome.moved[student] = before, result.automatic or 0
+                advance()
+    return outcome
+
+
+def _job(course: Course, bundle: Bundle, student: str, runner: Runner) -> Job:
+    handin = course.path("submitted", bundle.name, student)
+    sandbox = replace(course.sandbox, backend=runner.backend)
+    return Job.of(bundle, handin, sandbox, course.private_folders())
+
+
+def _run(runner: Runner, jobs: dict[str, Job]) -> Iterator[tuple[str, "Future[Verdict]"]]:
+    """Only a few jobs are under way at a time, so memory does not grow with the class."""
+    threads, queue = ThreadPoolExecutor(runner.width), iter(jobs.items())
+    running: dict[Future[Verdict], str] = {}
+    try:
+        while True:
+            for student, job in islice(queue, 2 * runner.width - len(running)):
+                running[threads.submit(runner.grade, job)] = student
+            if not running:
+                return
+            for finished in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(finished), finished
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _refuse_other_languages(released: Released) -> None:
+    for master in released.masters:
+        language = master.metadata.get("kernelspec", {}).get("language", "python")
+        if language.lower() != "python":
+            raise EigenlabError(
+                f"{master.name}.ipynb is in {language}; Eigenlab grades only Python."
+            )

@@ -1,0 +1,87 @@
+"""Programs written against a release, and courses stored by one, keep working."""
+
+import importlib
+import inspect
+import json
+import sqlite3
+import zipfile
+
+import pytest
+from nbgrader.coursedir import CourseDirectory
+
+from eigenlab.course.folder import Course
+
+from .support import REPO, RIGHT, Classroom, program
+
+STORED = REPO / "tests/stored"
+# Each name without a leading underscore, with its parameters if it can be called.
+RELEASED = json.loads((STORED / "names-1.json").read_text())
+
+
+@pytest.mark.parametrize("module", RELEASED)
+def test_every_released_name_imports_and_takes_its_arguments(module):
+    for name, parameters in RELEASED[module].items():
+        found = importlib.import_module(module)
+        for part in name.split("."):
+            found = getattr(found, part)
+        if parameters is not None:
+            signature = inspect.signature(found)
+            assert list(signature.parameters)[: len(parameters)] == parameters, name
+            for new in list(signature.parameters.values())[len(parameters) :]:
+                assert new.default is not new.empty, name
+
+
+def test_an_old_path_leads_to_the_same_module():
+    from eigenlab.execution import pool
+    from eigenlab.grading import pool as old
+
+    assert old is pool
+
+
+@pytest.fixture
+def stored(tmp_path):
+    with zipfile.ZipFile(STORED / "course-1.zip") as archive:
+        archive.extractall(tmp_path)
+    return Classroom(tmp_path, "hw")
+
+
+def test_a_course_stored_by_version_1_opens_whole_and_is_not_stale(stored):
+    def marks():
+        return {student: (s.status, s.score) for student, s in stored.standings().items()}
+
+    expected = {"zoe": ("graded", 9.5), "d_arcy": ("needs-marking", 3), "nobody": ("missing", None)}
+    assert marks() == expected and stored.standings()["zoe"].name == "Zoë Sämple"
+    assert len(list(stored.root.glob("attempts/d_arcy/hw/*/work.ipynb"))) == 1
+    assert "0 new, 0 updated, 2 unchanged" in stored.ok("collect", "download.zip")
+    stored.ok("release")
+    assert "Graded 0; 2 unchanged" in stored.ok("grade")
+    stored.ok("feedback")
+    assert "Nearly there." in "".join(
+        p.read_text() for p in stored.root.glob("feedback/zoe/hw/*.html")
+    )
+    stored.grade("--force")
+    assert marks() == expected and RIGHT["explain"] in stored.graded_text("zoe")
+
+
+def test_a_newer_format_is_refused_in_one_line(stored):
+    stored.ok("status")
+    with sqlite3.connect(stored.root / "gradebook.db") as db:
+        db.execute("update eigenlab_format set version = version + 1")
+    for command in ("status", "grade", "release"):
+        assert "from a newer Eigenlab" in stored.refuses(command)
+
+
+def test_a_deleted_gradebook_is_missed_and_not_made_again(stored):
+    (stored.root / "gradebook.db").unlink()
+    for command in (["status"], ["grade"], ["release"], ["collect", "download.zip"]):
+        assert "gradebook.db is missing" in stored.refuses(*command)
+    assert not (stored.root / "gradebook.db").exists()
+
+
+def test_status_needs_no_nbgrader_and_knows_its_defaults(stored):
+    code = "import sys, eigenlab.cli\neigenlab.cli.main(['status', 'hw'])\nprint({'nbgrader', 'numpy'} & set(sys.modules))"
+    assert program(stored.root, "python", "-c", code).stdout.endswith("\nset()\n")
+    course = Course.open(stored.root)
+    theirs = CourseDirectory(config=course.config)
+    for name in ("db_url", "ignore", "directory_structure", "solution_directory", "course_id"):
+        assert course.setting(name) == getattr(theirs, name)
