@@ -34,7 +34,8 @@ class MasterCell:
     released: str
     hidden: str = ""
     earlier: list[str] = field(default_factory=list)  # as past releases had it
-    attachments: dict[str, Any] = field(default_factory=dict)
+    attachments: dict[str, Any] = field(default_factory=dict)  # those that students get
+    model_attachments: dict[str, Any] = field(default_factory=dict)
 
     @property
     def nbgrader(self) -> dict[str, Any]:

@@ -9,7 +9,6 @@ from ..files import MB
 MOST_CELLS = 2_000
 MOST_CODE = 2 * MB
 _MOST_BRACKETS = 3_000_000
-_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif")
 
 
 class Unreadable(Exception):
@@ -59,9 +58,7 @@ def _parse(content: bytes) -> Any:
 def _cell(cell: dict[str, Any]) -> HandedCell:
     metadata = _mapping(cell.get("metadata"))
     attachments = {
-        _text(name): {
-            kind: _text(data) for kind, data in _mapping(forms).items() if kind in _IMAGE_TYPES
-        }
+        _text(name): {_text(kind): _text(data) for kind, data in _mapping(forms).items()}
         for name, forms in _mapping(cell.get("attachments")).items()
     }
     return HandedCell(

@@ -5,6 +5,7 @@ import json
 import re
 from dataclasses import asdict
 from pathlib import Path
+from urllib.parse import unquote
 
 import nbformat
 from nbformat import NotebookNode
@@ -25,6 +26,8 @@ def master_of(
         rf"{re.escape(marks.begin_test_delimeter)}[^\n]*\n(.*?)^[^\n]*{re.escape(marks.end_test_delimeter)}",
         re.DOTALL | re.MULTILINE,
     )
+    for written, shown in zip(model.cells, released.cells, strict=True):
+        _withhold_attachments(written, shown)
     has_ids = model.nbformat_minor >= 5
     cells = [
         MasterCell(
@@ -35,7 +38,8 @@ def master_of(
             graded=cell.source,
             released=shown.source,
             hidden="".join(region.findall(cell.source)),
-            attachments=cell.get("attachments", {}),
+            attachments=shown.get("attachments", {}),
+ model_attachments=written.get("attachments", {}),
         )
         for position, (written, cell, shown) in enumerate(
             zip(model.cells, graded.cells, released.cells, strict=True)
@@ -58,6 +62,17 @@ def read_master(path: Path, config: Config) -> Master:
         reason = str(error).splitlines()[0]
         raise EigenlabError(f"source/{path.parent.name}/{path.name}: {reason}") from error
     return master_of(path.stem, model, graded, released, config)
+
+
+def _withhold_attachments(written: NotebookNode, released: NotebookNode) -> None:
+    """nbgrader clears a solution's text, and leaves its pictures, even ones no longer shown."""
+    if released.source != written.source and "attachments" in released:
+        shown = unquote(released.source)
+        released.attachments = {
+            name: data
+            for name, data in released.attachments.items()
+            if re.search(rf"attachment:{re.escape(unquote(name))}(?![\w.-])", shown)
+        }
 
 
 def _check_conventions(master: Master) -> None:

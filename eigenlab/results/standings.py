@@ -23,6 +23,7 @@ class Status(StrEnum):
     FAILED = "failed"
     STALE = "stale"
     MISSING = "missing"
+    EXCUSED = "excused"
 
 
 STATUSES = tuple(Status)
@@ -52,6 +53,12 @@ class Standing:
     late: Late = field(default_factory=Late)
     penalty: float = 0
     attention: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)  # sentences for the student
+    adjustment: float = 0
+    work_of: str = ""  # whose hand-in was graded: in a group, another member's
+
+    def __post_init__(self) -> None:
+        self.work_of = self.work_of or self.student
 
     @property
     def has_score(self) -> bool:
