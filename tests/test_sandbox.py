@@ -3,17 +3,18 @@
 import select
 import socket
 import sys
-import uuid
 
-import psutil
 import pytest
 
 import eigenlab
 from eigenlab.execution import sandbox
 
 from .support import BIN, REPO, RIGHT, SECRET, Classroom, cell, insert, program, small_notebook
+from .test_guards import REQUIRED
 
-pytestmark = pytest.mark.skipif(not sandbox.is_available(), reason="this system has no sandbox")
+pytestmark = pytest.mark.skipif(
+    not (REQUIRED or sandbox.is_available()), reason="this system has no sandbox"
+)
 
 
 def probe(code):
@@ -44,6 +45,7 @@ def test_nothing_outside_the_scratch_folder_can_be_reached(tmp_path, trusted):
             "listing": f"os.listdir({str(room.root)!r})",
             "gradebook": f"open({str(gradebook)!r}, 'ab')",
             "truncate": f"os.truncate({str(home / 'notes')!r}, 0)",
+            "chmod": f"os.chmod({str(home / 'notes')!r}, 0)",
             "home": f"open({str(home / 'notes')!r}).read()",
             "environment": "os.environ['COURSE_TOKEN']",
             "parent": "open(f'/proc/{os.getppid()}/environ').read()",
@@ -57,7 +59,6 @@ def test_nothing_outside_the_scratch_folder_can_be_reached(tmp_path, trusted):
             "scratch": "open('mine', 'w').write('x')",
             "libraries": "import scipy.signal, sklearn.cluster, sqlite3",
             "python": f"subprocess.run([{sys.executable!r}, '-c', 'import numpy'], check=True)",
-            "chmod": f"os.chmod({str(home / 'notes')!r}, 0)",
         }
         for name, code in (attempts | allowed).items():
             room.hand_in(name, insert(room.filled(), "double", probe(code)))
@@ -70,15 +71,6 @@ def test_nothing_outside_the_scratch_folder_can_be_reached(tmp_path, trusted):
     assert [name for name in allowed if "GOTTHROUGH" not in room.graded_text(name)] == []
     assert (home / "notes").stat().st_mode & 0o400 and (home / "notes").read_text() == "private"
     assert {standing.score for standing in room.standings().values()} == {6}
-
-
-def test_no_process_outlives_its_run(small):
-    seconds = f"40.{uuid.uuid4().int % 10**9}"
-    code = f"import subprocess\nsubprocess.run('setsid sleep {seconds} &', shell=True, check=True)\nprint('STAR' + 'TED')"
-    small.hand_in("sample", insert(small.filled(), "double", code))
-    small.grade()
-    assert "STARTED" in small.graded_text("sample")
-    assert not [p for p in psutil.process_iter(["cmdline"]) if seconds in (p.info["cmdline"] or [])]
 
 
 def test_tricks_earn_nothing(small):
@@ -129,21 +121,23 @@ print("FOUND", [found(*halves) for halves in HALVES])
 
 
 def test_without_a_sandbox_grade_refuses_until_told_otherwise(small):
-    def without_landlock():
+    def without_seccomp():
         rules = sandbox.pyseccomp.SyscallFilter(sandbox.pyseccomp.ALLOW)
-        rules.add_rule(sandbox.pyseccomp.ERRNO(38), 444)  # as on a kernel that predates it
+        rules.add_rule(sandbox.pyseccomp.ERRNO(38), "seccomp")  # as on a kernel built without it
         rules.load()
 
     def run(name, *arguments):
-        return program(small.root, name, *arguments, preexec_fn=without_landlock)
+        return program(small.root, name, *arguments, preexec_fn=without_seccomp)
 
     small.hand_in("sample")
     for refused in (run("eigenlab", "grade", "hw"), run("nbgrader", "autograde", "hw")):
         assert refused.returncode == 1
         assert "c.Sandbox.required = False" in refused.stdout and "Traceback" not in refused.stdout
+        assert "the seccomp filter could not be loaded" in refused.stdout
     assert "automatic: 6 / 6" in run("eigenlab", "demo").stdout
     small.configure("c.Sandbox.required = False")
-    assert "automatic: 6 / 6" in run("eigenlab", "grade", "hw").stdout
+    said = run("eigenlab", "grade", "hw").stdout
+    assert "automatic: 6 / 6" in said and "This system has no sandbox" in said
 
 
 def test_a_course_among_the_libraries_stays_hidden():

@@ -8,7 +8,6 @@ import gc
 import importlib
 import os
 import select
-import shutil
 import signal
 import socket
 import sys
@@ -17,12 +16,14 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
 from ..errors import EigenlabError, GraderFault
 from . import pool
+from .folders import remove_tree
 
 _LIBRARIES = (
     "numpy.testing",
@@ -31,7 +32,13 @@ _LIBRARIES = (
     "sklearn.decomposition",
     "sklearn.preprocessing",
     "eigenlab.grading.judge",
+    "eigenlab.execution.inside.kernel_loop",
+    "eigenlab.execution.sandbox.canary",
 )
+# macOS's system libraries, which NumPy calls, are not safe in a fork of a process that has used
+# them. There each kernel and task imports for itself.
+_IMPORTS_BEFORE_FORKING = sys.platform == "linux"
+_END_SECONDS = 90
 
 # Set in a task's process, which asks for kernels through it.
 control: socket.socket
@@ -48,11 +55,20 @@ def serve(requests_fd: int) -> None:
     global control
     requests = socket.socket(fileno=requests_fd)
     kernel_requests, control = socket.socketpair()
-    _import_libraries()
-    from . import sandbox, supervisor
+    from . import disk, sandbox, supervisor
+    from .sandbox import shared_memory
 
+    if shared_memory.is_supported():
+        shared_memory.install()
+    if _IMPORTS_BEFORE_FORKING:
+        _import_unless_stopped()
+    sandbox.warm_up()
     sandbox.adopt_orphans()
-    scratch_root = tempfile.tempdir = tempfile.mkdtemp(prefix="eigenlab-")
+    try:
+        scratch_root = tempfile.tempdir = tempfile.mkdtemp(prefix="eigenlab-")
+        Path(scratch_root, disk.ALARM).touch()
+    except OSError as error:
+        sys.exit(f"eigenlab: no temporary folder could be made: {error}")
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     gc.freeze()
 
@@ -68,18 +84,32 @@ def serve(requests_fd: int) -> None:
     # Tasks share our process group. Each kernel's supervisor ends it once its task has gone.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     os.killpg(0, signal.SIGTERM)
-    with suppress(ChildProcessError):
-        os.wait()
+    waiting = threading.Thread(target=_wait_for_children, daemon=True)
+    waiting.start()
+    waiting.join(_END_SECONDS)
     remove_scratch(Path(scratch_root))
     os._exit(0)
 
 
 def remove_scratch(folder: Path) -> None:
-    with suppress(RecursionError):
-        shutil.rmtree(folder, ignore_errors=True)
+    remove_tree(folder)
 
 
-def _import_libraries() -> None:
+@cache
+def import_libraries() -> None:
+    gc.disable()
+    for library in _LIBRARIES:
+        importlib.import_module(library)
+    importlib.import_module("eigenlab.execution.inside.shell").warm_up()
+    gc.enable()
+
+
+def _wait_for_children() -> None:
+    with suppress(ChildProcessError):
+        os.wait()  # with SIGCHLD ignored, for all of them
+
+
+def _import_unless_stopped() -> None:
     finished, notify = os.pipe()
 
     def leave_if_not_needed() -> None:
@@ -88,20 +118,16 @@ def _import_libraries() -> None:
 
     watcher = threading.Thread(target=leave_if_not_needed, daemon=True)
     watcher.start()
-    gc.disable()
-    for library in _LIBRARIES:
-        importlib.import_module(library)
-    importlib.import_module("eigenlab.execution.inside.shell").warm_up()
-    gc.enable()
+    import_libraries()
     os.close(notify)
     watcher.join()
     os.close(finished)
 
 
 def _fork(work: Callable[..., None], fds: list[int], close: list[socket.socket]) -> None:
-    # If the fork fails, closing the sockets tells the one who asked.
+    child = 0
     with suppress(OSError):
-        if os.fork() == 0:
+        if (child := os.fork()) == 0:
             try:
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)
                 for connection in close:
@@ -109,6 +135,8 @@ def _fork(work: Callable[..., None], fds: list[int], close: list[socket.socket])
                 work(*fds)
             finally:
                 os._exit(0)
+    with suppress(OSError, IndexError):  # the one who asked has gone
+        os.write(fds[0], child.to_bytes(pool.PID_BYTES))
     for fd in fds:
         os.close(fd)
 

@@ -1,5 +1,6 @@
 """Measure a kernel and its descendants from outside, and say when they pass a limit."""
 
+import os
 import time
 from contextlib import suppress
 
@@ -7,9 +8,11 @@ import psutil
 
 from ..course.settings import Limits
 from ..files import MB
+from .disk import Disk
+from .sandbox.system import looking_as
 
 POLL_SECONDS = 0.25
-MOST_PROCESSES = 64
+MOST_PROCESSES = max(64, 16 + 2 * (os.cpu_count() or 1))  # a Pool() starts one for each core
 _WANTS_TO_RUN = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
 
 
@@ -27,9 +30,11 @@ def out_of_memory(limits: Limits) -> KernelLost:
 
 
 class Meter:
-    def __init__(self, supervisor: int, kernel: int, limits: Limits) -> None:
+    def __init__(
+        self, supervisor: int, kernel: int, limits: Limits, disk: Disk | None = None
+    ) -> None:
         self._supervisor, self._kernel = psutil.Process(supervisor), psutil.Process(kernel)
-        self._limits = limits
+        self._limits, self._disk = limits, disk
         self._processes = [self._kernel]
         self._memory_at_start = self._kernel.memory_info().rss
         self._allowed = self._cpu_at_start = self._idle = 0.0
@@ -40,6 +45,8 @@ class Meter:
         self._allowed, self._cpu_at_start = seconds, self._cpu()
         self._idle = self.spent_elsewhere = 0.0
         self._last_poll = time.monotonic()
+        if self._disk:
+            self._disk.begin()
 
     def used(self) -> float:
         """CPU seconds since `begin`, or the idle time scaled down to match, whichever is more."""
@@ -53,6 +60,8 @@ class Meter:
         return KernelLost(f"it ran past the time limit of {self._allowed:.3g} s")
 
     def poll(self) -> None:
+        if self._disk and self._disk.is_over(process.pid for process in self._processes):
+            raise KernelLost(f"it wrote more than the limit of {self._limits.disk_mb:g} MB to disk")
         elapsed = time.monotonic() - self._last_poll
         if elapsed < POLL_SECONDS:
             return
@@ -79,11 +88,17 @@ class Meter:
         for process in self._processes:
             with suppress(psutil.Error):
                 is_running |= process.status() in _WANTS_TO_RUN
-                # Forked children share pages, which must be counted once.
-                alone = len(self._processes) == 1
-                info = process.memory_info() if alone else process.memory_full_info()
-                memory += getattr(info, "pss", info.rss)
+                memory += self._memory_of(process)
         return memory, is_running
+
+    def _memory_of(self, process: psutil.Process) -> int:
+        """Forked children share pages, which must be counted once."""
+        if len(self._processes) > 1:
+            unknown = suppress(psutil.AccessDenied, AttributeError)  # macOS does not say
+            with unknown, looking_as(self._disk.user if self._disk else None):
+                return int(process.memory_full_info().pss)
+        resident = int(process.memory_info().rss)
+        return resident if process == self._kernel else max(resident - self._memory_at_start, 0)
 
     def _cpu(self) -> float:
         total = 0.0

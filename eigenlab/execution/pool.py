@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import signal
 import site
 import socket
 import subprocess
@@ -11,7 +12,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
 import platformdirs
@@ -21,10 +22,13 @@ from ..files import MB
 
 Result = TypeVar("Result")
 TASK, KERNEL = b"t", b"k"
+PID_BYTES = 4
+_START_SECONDS, _STOP_SECONDS = 900, 120
 
 # All that students' code sees of an environment, besides its own folder.
 KERNEL_ENVIRONMENT = {
     "PATH": f"{sysconfig.get_path('scripts')}:/usr/bin:/bin",
+    "USER": "student",
     "LANG": "C.UTF-8",
     "PYTHONHASHSEED": "0",
     "NBGRADER_EXECUTION": "autograde",
@@ -34,8 +38,7 @@ KERNEL_ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "VECLIB_MAXIMUM_THREADS": "1",
-    # The sandbox has no shared memory for joblib's processes, so `n_jobs` must mean one.
-    "JOBLIB_MULTIPROCESSING": "0",
+    "LOKY_MAX_CPU_COUNT": "2",  # what n_jobs=-1 means, whatever the size of the machine
     # Otherwise glibc gives back each of NumPy's 6 MB temporaries, and faults it in again.
     "MALLOC_MMAP_THRESHOLD_": str(32 * MB),
     "MALLOC_TRIM_THRESHOLD_": str(256 * MB),
@@ -86,21 +89,37 @@ def stop() -> None:
         if _server is not None:
             process, control = _server
             _server = None
-            process.communicate()
+            try:
+                process.communicate(timeout=_STOP_SECONDS)
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, signal.SIGKILL)
             control.close()
+
+
+def fork(server: socket.socket, kind: bytes, *passed: socket.socket) -> tuple[Connection, int]:
+    """Have the server fork a task or a supervisor. Returns a connection to it, and its id."""
+    ours, theirs = socket.socketpair()
+    # macOS may drop a socket that is closed while on its way, so it stays open until the answer.
+    with ours, theirs:
+        socket.send_fds(server, [kind], [end.fileno() for end in (theirs, *passed)])
+        if ours not in wait([ours, server], _START_SECONDS):
+            raise EOFError("the fork server has gone")
+        if not (pid := int.from_bytes(ours.recv(PID_BYTES))):
+            raise OSError("the system would start no more processes")
+        return Connection(ours.detach()), pid
 
 
 def run(function: Callable[..., Result], *arguments: Any, seconds: float = 24 * 3600) -> Result:
     """A task has its own, finer deadlines. `seconds` is the last resort."""
-    ours, theirs = socket.socketpair()
-    deadline, if_it_ends = time.monotonic() + seconds, ""
+    if_it_ends = ""
     try:
-        with Connection(ours.detach()) as connection:
-            with theirs:
-                socket.send_fds(start(), [TASK], [theirs.fileno()])
+        connection, task = fork(start(), TASK)
+        deadline = time.monotonic() + seconds
+        with connection:
             connection.send((function, arguments))
             while True:
                 if not connection.poll(max(deadline - time.monotonic(), 0)):
+                    os.kill(task, signal.SIGKILL)  # it is alive, or the connection would have ended
                     raise GraderFault(f"the grading process gave no answer in {seconds:g} s")
                 if not isinstance(reply := connection.recv(), str):
                     break

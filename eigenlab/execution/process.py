@@ -2,57 +2,70 @@
 
 import socket
 import tempfile
-import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
-from dataclasses import asdict
+from contextlib import ExitStack, suppress
 from pathlib import Path
+
+import psutil
 
 from ..course.settings import Limits
 from ..errors import GraderFault
-from . import forkserver, pool
+from . import forkserver, pool, sandbox
+from .disk import Disk
+from .folders import remove_tree
 from .meter import POLL_SECONDS, Meter
+from .sandbox.backend import Backend
+from .sandbox.policy import Policy
 from .wire import Channel
 
-_START_OR_END_SECONDS = 120
+_START_OR_END_SECONDS = 300
 
 
 class Process:
-    def __init__(self, scratch: Path, hidden: Iterable[Path], limits: Limits) -> None:
-        """It works in `scratch`, and has another folder as its home and for temporary files."""
-        self._home = Path(tempfile.mkdtemp())
-        (self._lifeline, its_lifeline), (ours, theirs) = socket.socketpair(), socket.socketpair()
-        try:
-            with its_lifeline, theirs:
-                fds = [its_lifeline.fileno(), theirs.fileno()]
-                socket.send_fds(forkserver.control, [pool.KERNEL], fds)
-            self._lifeline.settimeout(_START_OR_END_SECONDS)
-            supervisor, kernel = map(int, self._lifeline.recv(100).split())
-            ours.settimeout(_START_OR_END_SECONDS)
-            greeting = Channel(ours, _give_up_after(_START_OR_END_SECONDS))
-            secret = [str(path) for path in (*hidden, Path.home(), tempfile.gettempdir())]
-            folders = {"scratch": str(scratch), "home": str(self._home), "hidden": secret}
-            greeting.send({**folders, "limits": asdict(limits)})
-            if fault := greeting.receive().get("fault"):
-                raise GraderFault(fault)
-        except (OSError, EOFError, ValueError) as broken:
-            raise GraderFault(f"a kernel could not be started: {broken!r}") from broken
-        self.meter = Meter(supervisor, kernel, limits)
+    def __init__(
+        self,
+        scratch: Path,
+        hidden: Iterable[Path],
+        limits: Limits,
+        backend: type[Backend] | None = None,
+        program: Callable[[Channel], None] | None = None,
+    ) -> None:
+        """It works in `scratch`, and has another folder as its home and for temporary files.
+
+        No other open Process may have the same `scratch`. It runs a kernel, or else `program`.
+        """
+        backend = backend or sandbox.in_use()
+        with ExitStack() as closing:
+            try:
+                home = Path(tempfile.mkdtemp())
+                closing.callback(remove_tree, home)
+                secret = [*hidden, Path.home(), Path(tempfile.gettempdir())]
+                policy = Policy(scratch, home, secret, limits)
+                disk = Disk(policy)
+                closing.callback(disk.close)
+                ours, theirs = socket.socketpair()
+                closing.enter_context(ours)
+                with theirs:
+                    self._lifeline, supervisor = pool.fork(forkserver.control, pool.KERNEL, theirs)
+                closing.callback(self._end)
+                self._lifeline.send((backend, policy, program))
+                if not self._lifeline.poll(_START_OR_END_SECONDS):
+                    raise TimeoutError
+                if isinstance(started := self._lifeline.recv(), str):
+                    raise GraderFault(f"the sandbox could not be set up: {started}")
+                kernel, disk.user = started
+                self.meter = Meter(supervisor, kernel, limits, disk)
+            except (OSError, EOFError, psutil.Error) as broken:
+                raise GraderFault(f"a kernel could not be started: {broken!r}") from broken
+            self._closing = closing.pop_all()
         ours.settimeout(POLL_SECONDS)
         self.channel = Channel(ours, self.meter.poll)
 
     def close(self) -> None:
-        with self._lifeline, self.channel.connection, suppress(OSError):
-            self._lifeline.shutdown(socket.SHUT_WR)
-            self._lifeline.recv(1)  # returns once every process has ended
-        forkserver.remove_scratch(self._home)
+        """It raises GraderFault if the disk was full meanwhile, since no result can be trusted."""
+        self._closing.close()
 
-
-def _give_up_after(seconds: float) -> Callable[[], None]:
-    deadline = time.monotonic() + seconds
-
-    def check() -> None:
-        if time.monotonic() > deadline:
-            raise TimeoutError
-
-    return check
+    def _end(self) -> None:
+        with self._lifeline, suppress(OSError):
+            self._lifeline.send(None)
+            self._lifeline.poll(_START_OR_END_SECONDS)  # it hangs up once every process has ended

@@ -1,55 +1,129 @@
 """A kernel's parent, outside the sandbox. It sees that no process outlives the run."""
 
 import os
+import select
 import signal
 import socket
-from contextlib import suppress
+import sys
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from multiprocessing.connection import Connection
+from typing import Any
 
 import psutil
 
 from . import sandbox
-from .inside.entry import serve_judge
+from .inside import entry
+from .sandbox.backend import Backend
+from .sandbox.broker import Broker
+
+_START_SECONDS, _END_SECONDS = 240, 60
+_ADOPTS_ORPHANS = sys.platform == "linux"
+_CENSUS_SECONDS = 0.1
 
 
 def supervise(lifeline_fd: int, channel_fd: int) -> None:
     os.setsid()
     sandbox.adopt_orphans()
-    kernel = os.fork()
-    if kernel == 0:
+    family = _Family()
+    with Connection(lifeline_fd) as lifeline, ExitStack() as afterwards:
+        try:
+            if not lifeline.poll(_START_SECONDS):
+                return
+            kind, policy, program = lifeline.recv()
+            backend = kind(policy)
+            try:
+                backend.prepare(afterwards)
+                kernel = _start_kernel(backend, channel_fd, program, family)
+            except Exception as error:
+                lifeline.send(str(error) or repr(error))
+                return
+            lifeline.send((kernel, backend.user))
+            _attend(lifeline, backend, family)
+        finally:
+            family.end()
+
+
+def _start_kernel(
+    backend: Backend, channel_fd: int, program: Callable[[Any], None] | None, family: "_Family"
+) -> int:
+    ours, theirs = socket.socketpair()
+    if (child := os.fork()) == 0:
         try:
             os.setsid()
-            sandbox.die_with_parent()
-            _close_all_but(channel_fd)
-            serve_judge(socket.socket(fileno=channel_fd))
+            _close_all_but(channel_fd, theirs.fileno())
+            entry.start(backend, theirs, socket.socket(fileno=channel_fd), program)
         finally:
             os._exit(0)
-
+    family.first = child
     os.close(channel_fd)
-    with socket.socket(fileno=lifeline_fd) as lifeline:
-        with suppress(OSError):
-            lifeline.sendall(b"%d %d" % (os.getpid(), kernel))
-            lifeline.recv(1)  # returns when the judge hangs up, or dies
-        with suppress(OSError):
-            os.killpg(kernel, signal.SIGKILL)
-        os.kill(kernel, signal.SIGKILL)
-        os.waitpid(kernel, 0)
-        _end_descendants()
+    theirs.close()
+    with ours:
+        ours.settimeout(_START_SECONDS)
+        said, fds, _, _ = socket.recv_fds(ours, 4096, 1)
+    if not said.isdigit():
+        raise OSError(said.decode(errors="replace") or "the new process died")
+    backend.listener = fds[0] if fds else None
+    return int(said)
 
 
-def _close_all_but(kept: int) -> None:
+def _attend(lifeline: Connection, backend: Backend, family: "_Family") -> None:
+    """Until the judge hangs up or dies. It is the judge that keeps the deadlines."""
+    events = select.poll()
+    events.register(lifeline, select.POLLIN)
+    if backend.listener is not None:
+        events.register(backend.listener, select.POLLIN)
+        broker = Broker(backend.listener, backend.policy.writable)
+    while True:
+        for fd, event in events.poll(None if _ADOPTS_ORPHANS else 1000 * _CENSUS_SECONDS):
+            if fd == lifeline.fileno():
+                return
+            broker.answer() if event & select.POLLIN else events.unregister(fd)
+        if not _ADOPTS_ORPHANS:
+            family.count()
+
+
+class _Family:
+    """The processes that descend from this one. No other is ever signalled."""
+
+    def __init__(self) -> None:
+        self.first: int | None = None
+        self._known: set[psutil.Process] = set()
+
+    def count(self) -> None:
+        """On macOS an orphan is known only if it was seen while it still had its parent."""
+        self._known = {process for process in self._known if process.is_running()}
+        for elder in [psutil.Process(), *(() if _ADOPTS_ORPHANS else self._known)]:
+            with suppress(psutil.Error):
+                self._known.update(elder.children(recursive=True))
+
+    def end(self) -> None:
+        if not _ADOPTS_ORPHANS:
+            self.count()
+        if self.first:
+            for kill in (os.killpg, os.kill):
+                with suppress(OSError):
+                    kill(self.first, signal.SIGKILL)
+        deadline, pause = time.monotonic() + _END_SECONDS, 0.0005
+        with suppress(ChildProcessError):  # none is left
+            while time.monotonic() < deadline:
+                for process in self._known:
+                    with suppress(psutil.Error):
+                        process.kill()  # psutil checks that the id has not passed to another
+                self._known.clear()
+                time.sleep(pause)
+                while os.waitpid(-1, os.WNOHANG) != (0, 0):
+                    pass
+                if (pause := min(2 * pause, 0.01)) > 0.005:  # usually the kernel was alone
+                    self.count()
+
+
+def _close_all_but(*kept: int) -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     for standard in (0, 1, 2):
         os.dup2(nowhere, standard)
     # Putting /dev/null in a descriptor's place is safe for any object that still holds its number.
     for fd in map(int, os.listdir("/dev/fd")):  # noqa: PTH208
-        if fd > 2 and fd not in (kept, nowhere):
+        if fd > 2 and fd not in (*kept, nowhere):
             os.dup2(nowhere, fd, inheritable=False)
-
-
-def _end_descendants() -> None:
-    with suppress(ChildProcessError):  # none is left
-        while True:
-            if os.waitpid(-1, os.WNOHANG) == (0, 0):
-                for process in psutil.Process().children(recursive=True):
-                    with suppress(psutil.Error):
-                        process.kill()

@@ -1,12 +1,15 @@
-"""What travels to a Dask worker, and what the worker does with it."""
+"""Run a job on this machine, which may be a Dask worker that the job has travelled to."""
 
 import os
 import tempfile
+import threading
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 from ..errors import GraderFault
-from ..execution import pool, sandbox
+from ..execution import pool
+from ..execution.sandbox import AUTO, canary
 from ..files import MB, files_under, write_files
 from ..version import __version__
 from .judge import judge
@@ -14,6 +17,9 @@ from .verdicts import Job, Verdict
 
 # More than the judge reads or copies from one hand-in, as a multiple of the limit on a file.
 _MOST_SENT = 5
+# A notebook may be read several times, and on a busy machine, where waiting costs it nothing.
+_READINGS, _SPARE_SECONDS = 4, 600
+_lock = threading.Lock()
 
 
 @dataclass
@@ -43,9 +49,29 @@ def pack_handin(job: Job) -> Packed:
     return packed
 
 
-def worker_facts() -> tuple[str, bool]:
-    pool.start()
-    return __version__, sandbox.is_available()
+def last_resort_seconds(job: Job) -> float:
+    """By then the limits have long ended any honest judge."""
+    one_reading = job.limits.notebook_seconds * max(job.limits.wall_clock_factor, 1)
+    return _SPARE_SECONDS + _READINGS * len(job.masters) * one_reading
+
+
+def judge_here(job: Job, backend: str) -> Verdict:
+    """`backend` is the canary's choice."""
+    return pool.run(judge, replace(job, sandbox_backend=backend), seconds=last_resort_seconds(job))
+
+
+def worker_facts(backend: str = AUTO) -> tuple[str, bool]:
+    return __version__, worker_choice(backend).is_safe
+
+
+def worker_choice(backend: str) -> canary.Choice:
+    with _lock:
+        return _choice(backend)
+
+
+@cache
+def _choice(backend: str) -> canary.Choice:
+    return pool.run(canary.choose, backend, False)
 
 
 def grade_on_worker(job: Job, support: Packed, handin: Packed, version: str) -> Verdict:
@@ -53,6 +79,9 @@ def grade_on_worker(job: Job, support: Packed, handin: Packed, version: str) -> 
 
     if version != __version__:  # a worker that joined after the first check
         raise GraderFault(f"its worker has eigenlab {__version__}, not {version}")
+    choice = worker_choice(job.sandbox_backend)
+    if job.sandbox_required and not choice.is_safe:
+        raise GraderFault(f"its worker has no sandbox ({choice.reasons})")
     workspace = Path(get_worker().local_directory)
     with tempfile.TemporaryDirectory(dir=workspace) as folder:
         here = replace(
@@ -61,4 +90,4 @@ def grade_on_worker(job: Job, support: Packed, handin: Packed, version: str) -> 
             handin=handin.unpack(Path(folder, "handin")),
             hidden=(*job.hidden, workspace),
         )
-        return pool.run(judge, here)
+        return judge_here(here, choice.backend)

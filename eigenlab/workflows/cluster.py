@@ -3,25 +3,40 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ..course.folder import Course
+from ..course.settings import Sandbox
 from ..errors import EigenlabError, GraderFault
+from ..execution.sandbox import canary
 from ..files import files_under
-from ..grading.remote import Packed, grade_on_worker, pack_handin, worker_facts
+from ..grading.remote import (
+    Packed,
+    grade_on_worker,
+    last_resort_seconds,
+    pack_handin,
+    worker_choice,
+    worker_facts,
+)
 from ..grading.verdicts import Job, Verdict
 from ..version import __version__
-from .runners import Runner, no_sandbox
+from .runners import Runner, no_sandbox, warn_of_no_sandbox
 
 _CONNECT_SECONDS = 10
 _WAIT_FOR_WORKERS_SECONDS = 30
+_ANSWER_SECONDS = 300
+_LOOK_SECONDS = 5
+Result = TypeVar("Result")
 
 
 @contextmanager
 def cluster_runner(course: Course, address: str, jobs: int | None = None) -> Iterator[Runner]:
+    canary.candidates(course.sandbox.backend)
     try:
         from distributed import Client
     except ImportError:
@@ -37,18 +52,8 @@ def cluster_runner(course: Course, address: str, jobs: int | None = None) -> Ite
     with client:
         cluster = _Cluster(client, address)
         threads = sum(cluster.wait_for_workers().values())
-        _check_workers(client, course)
-        yield Runner(cluster.grade, jobs or threads + 1)
-
-
-def _check_workers(client: Any, course: Course) -> None:
-    ours = __version__
-    for worker, facts in client.run(worker_facts, on_error="return").items():
-        theirs = "no working eigenlab" if isinstance(facts, Exception) else f"eigenlab {facts[0]}"
-        if theirs != f"eigenlab {ours}":
-            raise EigenlabError(f"Worker {worker} has {theirs}. Install eigenlab {ours} there.")
-        if course.sandbox.required and not facts[1]:
-            raise no_sandbox(f"Worker {worker}")
+        cluster.check_workers(course.sandbox)
+        yield Runner(cluster.grade, jobs or threads + 1, course.sandbox.backend)
 
 
 class _Cluster:
@@ -56,11 +61,29 @@ class _Cluster:
         self._client, self._address = client, address
         self._lock = threading.Lock()
         self._support: dict[Path, Any] = {}
+        self._last_verdict = time.monotonic()
+
+    def check_workers(self, settings: Sandbox) -> None:
+        def on_each(function: Callable[..., Any]) -> dict[str, Any]:
+            ask = partial(self._client.run, function, on_error="return")
+            return dict(self._in_time(partial(ask, settings.backend)))
+
+        ours = f"eigenlab {__version__}"
+        for worker, facts in on_each(worker_facts).items():
+            is_broken = isinstance(facts, Exception)
+            theirs = f"no working eigenlab ({facts})" if is_broken else f"eigenlab {facts[0]}"
+            if theirs != ours:
+                raise EigenlabError(f"Worker {worker} has {theirs}. Install {ours} there.")
+        for worker, choice in on_each(worker_choice).items():
+            if isinstance(choice, canary.Choice) and not choice.is_safe:
+                if settings.required:
+                    raise no_sandbox(f"Worker {worker}", choice.reasons)
+                warn_of_no_sandbox(f"Worker {worker}", choice.reasons)
 
     def wait_for_workers(self) -> dict[str, int]:
         deadline = time.monotonic() + _WAIT_FOR_WORKERS_SECONDS
         while self._client.status == "running":
-            if workers := self._client.nthreads():
+            if workers := self._in_time(self._client.nthreads):
                 return dict(workers)
             if time.monotonic() > deadline:
                 raise EigenlabError(f"The Dask scheduler at {self._address} has no workers.")
@@ -68,7 +91,8 @@ class _Cluster:
         raise self._lost()
 
     def grade(self, job: Job) -> Verdict:
-        handin = pack_handin(job)
+        handin, sent = pack_handin(job), time.monotonic()
+        seconds = last_resort_seconds(job)
         try:
             future = self._client.submit(
                 grade_on_worker,
@@ -80,10 +104,17 @@ class _Cluster:
             )
             while True:
                 try:
-                    verdict: Verdict = future.result(timeout=5)
+                    verdict: Verdict = future.result(timeout=_LOOK_SECONDS)
+                    self._last_verdict = time.monotonic()
                     return verdict
                 except TimeoutError:
+                    if future.status == "error":
+                        raise
                     self.wait_for_workers()
+                # While others finish, this job may only be waiting for its turn.
+                if time.monotonic() - max(sent, self._last_verdict) > seconds:
+                    self._in_time(future.cancel)
+                    raise GraderFault(f"its worker gave no answer in {seconds:g} s")
         except (EigenlabError, GraderFault):
             raise
         except BaseException as error:  # Dask's cancellations are not all Exceptions
@@ -100,6 +131,25 @@ class _Cluster:
                     Packed, list(contents.items()), pure=False
                 )
             return self._support[support]
+
+    def _in_time(self, ask: Callable[[], Result]) -> Result:
+        """Dask would wait for ever on a scheduler or worker that has frozen."""
+        answer: Future[Result] = Future()
+
+        def run() -> None:
+            try:
+                answer.set_result(ask())
+            except BaseException as error:
+                answer.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        try:
+            return answer.result(_ANSWER_SECONDS)
+        except TimeoutError:
+            raise EigenlabError(
+                f"The Dask cluster at {self._address} gave no answer in {_ANSWER_SECONDS} s. "
+                "Restart its workers. Finished students are stored."
+            ) from None
 
     def _lost(self) -> EigenlabError:
         return EigenlabError(

@@ -1,8 +1,11 @@
 """Where hand-ins are judged, and how many at once."""
 
+import logging
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -10,12 +13,18 @@ import psutil
 from ..course.folder import Course
 from ..course.settings import Limits
 from ..errors import EigenlabError
-from ..execution import pool, sandbox
+from ..execution import pool
+from ..execution.sandbox import canary
 from ..files import MB
-from ..grading.judge import judge
+from ..grading.remote import judge_here
 from ..grading.verdicts import Job, Verdict
 
 _MEMORY_BESIDE_STUDENT_MB = 300
+ADVICE = (
+    "Install bubblewrap and libseccomp, or grade in Docker, as docs/sandbox.md shows. To grade "
+    "without a sandbox, set c.Sandbox.required = False in grader_config.py."
+)
+_log = logging.getLogger("eigenlab")
 
 
 @dataclass
@@ -24,21 +33,43 @@ class Runner:
 
     grade: Callable[[Job], Verdict]
     width: int
-    backend: str = "auto"  # of the sandbox
+    backend: str = "auto"  # of the sandbox: the one asked for, until the canary has chosen
 
 
 def local_runner(course: Course, jobs: int | None = None) -> Runner:
-    if course.sandbox.required and not sandbox.is_available():
-        raise no_sandbox("This system")
-    width = jobs or default_jobs(course.limits)
-    return Runner(lambda job: pool.run(judge, job), width, course.sandbox.backend)
+    """The canary runs before the first job, so that a run with nothing to grade stays quick."""
+    settings, lock = course.sandbox, threading.Lock()
+    lacking = {backend.name: backend.missing() for backend in canary.candidates(settings.backend)}
+    if settings.required and all(lacking.values()):
+        raise no_sandbox("This system", "; ".join(map(": ".join, lacking.items())))
+
+    @cache
+    def choice() -> canary.Choice:
+        tried = pool.run(canary.choose, settings.backend, False, course.private_folders())
+        if not tried.is_safe and not settings.required:
+            warn_of_no_sandbox("This system", tried.reasons)
+        return tried
+
+    def grade(job: Job) -> Verdict:
+        with lock:
+            tried = choice()
+        if settings.required and not tried.is_safe:
+            raise no_sandbox("This system", tried.reasons)
+        runner.backend = tried.backend
+        return judge_here(job, tried.backend)
+
+    runner = Runner(grade, jobs or default_jobs(course.limits), settings.backend)
+    return runner
 
 
-def no_sandbox(where: str) -> EigenlabError:
+def no_sandbox(where: str, reasons: str = "") -> EigenlabError:
     return EigenlabError(
-        f"{where} has no sandbox for students' code, which needs Linux 6.7 or later with Landlock. "
-        "To grade without one, set c.Sandbox.required = False in grader_config.py."
+        f"{where} has no sandbox for students' code{f' ({reasons})' if reasons else ''}. {ADVICE}"
     )
+
+
+def warn_of_no_sandbox(where: str, reasons: str) -> None:
+    _log.warning("%s has no sandbox (%s), so students' code runs with your rights.", where, reasons)
 
 
 def default_jobs(limits: Limits) -> int:

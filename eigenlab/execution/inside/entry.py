@@ -2,22 +2,59 @@
 
 import importlib
 import os
+import shutil
 import socket
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from ...course.settings import Limits
-from .. import sandbox
+from .. import forkserver, sandbox
 from ..pool import KERNEL_ENVIRONMENT
-from ..wire import Channel
-from .kernel_loop import serve
+from ..sandbox import shared_memory
+from ..sandbox.backend import Backend
+from ..sandbox.system import limit_resources
+
+
+def start(
+    backend: Backend,
+    supervisor: socket.socket,
+    judge: socket.socket,
+    program: Callable[[Any], None] | None,
+) -> None:
+    """Tell the supervisor this process's id, or why it could not be confined."""
+    with supervisor:
+        try:
+            # On macOS nothing has been imported yet, and this package is about to be hidden.
+            from ..wire import Channel
+
+            program = program or _kernel()
+            _move_in(backend.policy.scratch, backend.policy.home)
+            limit_resources(backend.policy.limits)
+            backend.enter()
+            sandbox.die_with_parent()
+        except Exception as error:
+            supervisor.sendall((str(error) or repr(error)).encode(errors="replace"))
+            return
+        listeners = [] if backend.listener is None else [backend.listener]
+        socket.send_fds(supervisor, [b"%d" % backend.pid()], listeners)
+        for listener in listeners:
+            os.close(listener)  # or students' code could answer its own calls
+    program(Channel(judge))
 
 
 def serve_judge(connection: socket.socket) -> None:
-    channel = Channel(connection)
+    """Be a kernel that has no supervisor. The first message gives its folders and limits."""
+    from ..wire import Channel
+
+    channel, serve = Channel(connection), _kernel()
     try:
-        _move_in(**channel.receive())
+        told = channel.receive()
+        scratch, home = Path(told["scratch"]), Path(told["home"])
+        _move_in(scratch, home)
+        sandbox.confine(scratch, list(map(Path, told["hidden"])), Limits(**told["limits"]), home)
     except Exception as error:
         channel.send({"fault": f"the sandbox could not be set up: {error!r}"})
         return
@@ -25,11 +62,24 @@ def serve_judge(connection: socket.socket) -> None:
     serve(channel)
 
 
-def _move_in(scratch: str, home: str, hidden: list[str], limits: dict[str, float]) -> None:
+def _kernel() -> Callable[[Any], None]:
+    forkserver.import_libraries()
+    from .kernel_loop import serve
+
+    return serve
+
+
+def _move_in(scratch: Path, home: Path) -> None:
     os.chdir(scratch)
+    os.umask(0o022)
     os.environ.clear()
-    os.environ.update(KERNEL_ENVIRONMENT, HOME=home, TMPDIR=home)
-    tempfile.tempdir = home
-    sandbox.confine(Path(scratch), [Path(path) for path in hidden], Limits(**limits), Path(home))
+    tempfile.tempdir = folder = str(home.resolve())
+    os.environ.update(KERNEL_ENVIRONMENT, HOME=folder, TMPDIR=folder, JOBLIB_TEMP_FOLDER=folder)
+    if shared_memory.is_supported():
+        (start_up := Path(folder, ".python")).mkdir(exist_ok=True)
+        shutil.copyfile(shared_memory.__file__, start_up / "sitecustomize.py")
+        os.environ["PYTHONPATH"] = str(start_up)
+    else:
+        os.environ["JOBLIB_MULTIPROCESSING"] = "0"
     sys.dont_write_bytecode = True
     importlib.invalidate_caches()
