@@ -3,9 +3,10 @@
 Instructors edit the copy at the top of the course. Each release replaces the others with it.
 """
 
-from .checks import NotAttempted, check, needs, summary
+from ._causes import relate
+from .checks import NotAttempted, check, needs, runs_your_function, summary
 from .datasets import DataError, load_mnist, nmf_problem
-from .diagnosis import diagnose
+from .diagnosis import diagnose, diagnose_in
 from .outcomes import numbers
 from .testing import assert_close, assert_close_up_to_sign, assert_keeps_arguments, call
 
@@ -18,9 +19,12 @@ __all__ = [
     "call",
     "check",
     "diagnose",
+    "diagnose_in",
     "load_mnist",
     "needs",
     "nmf_problem",
     "numbers",
+    "relate",
+    "runs_your_function",
     "summary",
 ]

@@ -1,23 +1,28 @@
 """The checks that students call from a notebook."""
 
+import functools
+import linecache
 import sys
 import textwrap
 from typing import Any
 
-from .diagnosis import Diagnosis, diagnose, exercises
-from .errors import PlainError
+from ._cells import RunningCell, is_grading, tidying
+from ._code import as_written
+from ._summary import MARKS, print_summary
+from .diagnosis import _SOUND, _diagnose_in, exercises
+from .errors import NotAttempted
+from .outcomes import Function, observe
 
-_MARKS = {"right": "✓", "blank": "○", "waiting": "…"}
+__all__ = ["NotAttempted", "check", "needs", "runs_your_function", "summary"]
 
-
-class NotAttempted(PlainError, NotImplementedError):
-    """A cell cannot run until an exercise above it is written."""
+_UNWRITTEN = ("blank", "placeholder", "misnamed", "waiting")
 
 
 def check(name: str) -> None:
     """Try the notebook's function of this name on a few small examples, and say how it did."""
-    diagnosis = _diagnose(name, sys._getframe(1).f_globals)
-    print(f"{_MARKS.get(diagnosis.kind, '✗')} {name}: {diagnosis.finding or 'right so far.'}")
+    # A grader asks for the cause itself, and only where points are lost.
+    diagnosis = _diagnose_in(sys._getframe(1).f_globals, name, explain=not is_grading())
+    print(f"{MARKS.get(diagnosis.kind, '✗')} {name}: {diagnosis.finding or 'right so far.'}")
     if diagnosis.cause:
         cause = f"Likely cause: {diagnosis.cause}"
         print(textwrap.fill(cause, 96, initial_indent="  ", subsequent_indent="  "))
@@ -26,36 +31,57 @@ def check(name: str) -> None:
 
 
 def needs(*names: str) -> None:
-    """Stop the cell if one of these functions is not written yet; warn if one is wrong."""
-    notebook = sys._getframe(1).f_globals
-    for name in names:
-        kind = _diagnose(name, notebook).kind
-        if kind in ("blank", "waiting"):
-            raise NotAttempted(f"this cell uses {name}. Finish that exercise, then run this again.")
-        if kind != "right":
-            print(f"Note: {name} does not pass its check yet, so what follows may be wrong.")
+    """Say which of the student's functions the rest of this cell uses.
+
+    If one is not written yet, or raises, the cell stops with one line and Run All goes on. Until
+    the cell ends, their results come as real NumPy arrays and numbers, whatever form they had.
+    """
+    caller = sys._getframe(1)
+    notebook, text = caller.f_globals, "".join(linecache.getlines(caller.f_code.co_filename))
+    cell = RunningCell.current or RunningCell(notebook, names, text)
+    cell.names += names
+    kinds = {name: _diagnose_in(notebook, name, explain=False).kind for name in names}
+    doubted = [name for name, kind in kinds.items() if kind not in _SOUND]
+    awaited = [
+        name
+        for name in doubted
+        if kinds[name] in _UNWRITTEN or (not is_grading() and _gives_nothing(notebook[name], name))
+    ]
+    if awaited:
+        those = "that exercise" if len(awaited) == 1 else "those exercises"
+        listed = " and ".join(filter(None, [", ".join(awaited[:-1]), awaited[-1]]))
+        raise NotAttempted(f"this cell waits for {listed}. Finish {those}, then run it again.")
+    for name in doubted:
+        print(f"Note: {name} does not pass its check yet, so what follows may be wrong.")
+    cell.doubted += doubted
+    for name in kinds.keys() & exercises().keys():
+        notebook[name] = tidying(as_written(notebook[name]), exercises()[name])
 
 
-def summary(notebook_name: str) -> None:
-    """Check every exercise of the notebook again, and say what to hand in."""
-    notebook = sys._getframe(1).f_globals
-    names = [name for name, entry in exercises().items() if entry["notebook"] == notebook_name]
-    words = {"right": "right so far", "blank": "not attempted", "waiting": "waits for another"}
-    kinds = [_diagnose(name, notebook).kind for name in names]
-    for name, kind in zip(names, kinds, strict=True):
-        print(f"{_MARKS.get(kind, '✗')} {name:24}{words.get(kind, 'see its check above')}")
-    files = dict.fromkeys(f"{entry['notebook']}.ipynb" for entry in exercises().values())
-    print(f"\n{kinds.count('right')} of {len(names)} functions pass their checks.")
-    print("Written answers and drawings are marked by a person: see that you have done each.")
-    print(f"Save, then hand in {' and '.join(files)}. Nothing else is needed.")
+def runs_your_function(given: Function) -> Function:
+    """For a given function that is handed a student's: tidy its results as `needs` does."""
+
+    def tidied(argument: Any) -> Any:
+        exercise = exercises().get(getattr(argument, "__name__", ""))
+        return tidying(as_written(argument), exercise) if exercise else argument
+
+    @functools.wraps(given)
+    def run(*arguments: Any, **options: Any) -> Any:
+        return given(*map(tidied, arguments), **options)
+
+    return run
 
 
-def _diagnose(name: str, notebook: dict[str, Any]) -> Diagnosis:
-    if name not in exercises():
-        raise PlainError(f"{name!r} is not one of the exercises: {', '.join(exercises())}.")
-    if name not in notebook:
-        return Diagnosis("blank", "not attempted yet. Run the cell that defines it.")
-    if not callable(notebook[name]):
-        finding = "this name is no longer a function."
-        return Diagnosis("replaced", finding, "A variable took its name. Run its cell again.")
-    return diagnose(notebook[name], name)
+def _gives_nothing(function: object, name: str) -> bool:
+    """Whether the function fails even to give a result on its first, ordinary example."""
+    exercise = exercises()[name]
+    example = exercise["examples"][0]
+    if not callable(function):
+        return True
+    trouble = observe(as_written(function), exercise, example).trouble
+    return bool(trouble) and trouble != example["expected"].get("trouble")
+
+
+def summary(notebook_name: str = "") -> None:
+    """Check every exercise of the notebook again, and say whether it is ready to hand in."""
+    print_summary(sys._getframe(1).f_globals, notebook_name)

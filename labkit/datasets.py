@@ -2,14 +2,15 @@
 
 import zlib
 from functools import cache
-from pathlib import Path
+from io import BytesIO
 from zipfile import BadZipFile
 
 import numpy as np
 
+from ._files import FOLDER, read_bytes
 from .errors import PlainError
 
-MNIST_FILE = Path(__file__).resolve().parent.parent / "data" / "mnist_6000.npz"
+MNIST_FILE = FOLDER / "data" / "mnist_6000.npz"
 SHIPPED_IMAGES = 6_000
 ALL_IMAGES = 70_000
 _CHECKSUM = 0x64029E60  # CRC-32 of the images, then the labels
@@ -45,12 +46,12 @@ def nmf_problem(rank: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 @cache
 def _shipped() -> tuple[np.ndarray, np.ndarray]:
-    if not MNIST_FILE.exists():
-        raise DataError(f"data/{MNIST_FILE.name} is missing. {_REMEDY}")
     damaged = DataError(f"data/{MNIST_FILE.name} is damaged. {_REMEDY}")
     try:
-        with MNIST_FILE.open("rb") as file, np.load(file) as arrays:
+        with np.load(BytesIO(read_bytes(MNIST_FILE))) as arrays:
             images, labels = arrays["images"], arrays["labels"]
+    except FileNotFoundError:
+        raise DataError(f"data/{MNIST_FILE.name} is missing. {_REMEDY}") from None
     except (OSError, ValueError, TypeError, KeyError, EOFError, BadZipFile, zlib.error) as error:
         raise damaged from error
     if zlib.crc32(labels.tobytes(), zlib.crc32(images.tobytes())) != _CHECKSUM:

@@ -4,22 +4,35 @@ checks.json holds small examples, with the right outcome on each and the outcome
 mistakes. A mistake is named only when the answer behaves like it on every example.
 """
 
-import dis
+import ast
+import difflib
+import inspect
 import json
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
-from types import CodeType
 from typing import Any
 
 import numpy as np
 
+from ._causes.inquiry import Attempt, Inquiry
+from ._code import (
+    as_written,
+    body_of,
+    definition_of,
+    globals_read_by,
+    is_placeholder,
+    unused_parameters,
+)
+from ._files import FOLDER, read_bytes
 from .datasets import DataError
+from .errors import PlainError
 from .findings import describe
-from .outcomes import Function, Outcome, observe
+from .outcomes import Function, Outcome, agree, observe
 
-CHECKS_FILE = Path(__file__).resolve().parent.parent / "checks.json"
+CHECKS_FILE = FOLDER / "checks.json"
 
 _GENERAL_CAUSES = {
     "no-return": "The function ends without a return statement, or a branch of it does.",
@@ -29,11 +42,21 @@ _GENERAL_CAUSES = {
     "global": "The function reads one of the notebook's variables where it should use a parameter.",
     "constant": "The function gives the same result whatever it is given. It must compute it.",
 }
+_SOUND = ("right", "unchecked")
+_RETURNS_NONE = (
+    "What the function returns is None. That is what print gives, and so does a method that works "
+    "in place, such as sort or shuffle."
+)
 
 
 @dataclass
 class Diagnosis:
-    """`kind` is "right", "blank", "waiting", "known", "unknown" or one of the general causes."""
+    """`kind` is one of these, or one of the general causes.
+
+    "right"; "unchecked", if the exercise has no examples; "blank"; "placeholder", if its `raise`
+    is left among the student's code; "misnamed"; "replaced"; "waiting"; "known", for a mistake
+    of the bank's; "inferred", for a cause that was worked out; "unknown".
+    """
 
     kind: str
     finding: str = ""
@@ -41,33 +64,111 @@ class Diagnosis:
 
 
 @cache
-def exercises() -> dict[str, Any]:
+def _checks() -> dict[str, Any]:
     try:
-        return dict(json.loads(CHECKS_FILE.read_bytes())["exercises"])
-    except (OSError, ValueError, KeyError) as error:
+        checks = json.loads(read_bytes(CHECKS_FILE))
+        return {"notebooks": {}, **checks, "exercises": dict(checks["exercises"])}
+    except (OSError, ValueError, KeyError, TypeError) as error:
         raise DataError(
             "checks.json is missing or damaged. Copy it from a fresh download of the assignment "
             "into the folder of this notebook."
         ) from error
 
 
+@cache
+def exercises() -> dict[str, Any]:
+    """The exercises that have examples."""
+    return dict(_checks()["exercises"])
+
+
+def _answers() -> dict[str, Any]:
+    """All that students define, with examples or without."""
+    outlines = _checks()["notebooks"].values()
+    return {name: {} for name in exercises()} | {
+        name: entry for outline in outlines for name, entry in outline["functions"].items()
+    }
+
+
 def diagnose(function: Function, name: str) -> Diagnosis:
     """Try `function` as the answer to the exercise called `name`."""
-    exercise = exercises()[name]
-    examples = exercise["examples"]
-    expected = [Outcome.restored(example["expected"]) for example in examples]
-    seen = []
-    for example in examples:
-        seen.append(observe(function, exercise, example))
-        if seen[-1].trouble == "endless":
-            seen += [seen[-1]] * (len(examples) - len(seen))
-            break
+    return _diagnose(as_written(function), name, explain=True)
 
-    wrong = [
-        (example, right, outcome)
-        for example, right, outcome in zip(examples, expected, seen, strict=True)
-        if not _agree(outcome, right, example["rtol"], example["atol"])
-    ]
+
+def diagnose_in(namespace: Mapping[str, Any], name: str) -> Diagnosis:
+    """Try what a notebook's `namespace` holds under `name`, which may be missing or misspelt."""
+    return _diagnose_in(namespace, name, explain=True)
+
+
+def _diagnose_in(namespace: Mapping[str, Any], name: str, explain: bool) -> Diagnosis:
+    if name not in _answers():
+        raise PlainError(f"{name!r} is not one of the exercises: {', '.join(_answers())}.")
+    if name not in namespace:
+        diagnosis = Diagnosis("blank", "not attempted yet. Run the cell that defines it.")
+    elif not callable(namespace[name]) and name in exercises():
+        finding = "this name is no longer a function."
+        return Diagnosis("replaced", finding, "A variable took its name. Run its cell again.")
+    else:
+        diagnosis = _diagnose(as_written(namespace[name]), name, explain)
+    if diagnosis.kind == "blank" and (other := _namesake(namespace, name)):
+        finding = f"there is a function called {other}, but the exercise asks for {name}."
+        return Diagnosis("misnamed", finding, f"The function is named {other}. Rename it {name}.")
+    return diagnosis
+
+
+def _namesake(namespace: Mapping[str, Any], name: str) -> str:
+    """A function of the student's that is spelt nearly so, or that does the exercise's job."""
+    given = {n for outline in _checks()["notebooks"].values() for n in outline["given"]}
+    home = namespace.get("__name__")
+    own = {
+        other: value
+        for other, value in list(namespace.items())
+        if inspect.isfunction(value) and home in (None, value.__module__)
+        if other not in given and other not in _answers() and not other.startswith("_")
+    }
+    spellings = {other.lower().replace("_", ""): other for other in own}
+    for spelling in difflib.get_close_matches(name.lower().replace("_", ""), spellings, 1, 0.85):
+        return spellings[spelling]
+    for other, value in own.items() if name in exercises() else ():
+        parameters = list(exercises()[name]["examples"][0]["arguments"])
+        fits = list(inspect.signature(value).parameters) == parameters
+        if fits and all(attempt.is_right for attempt in _attempts(value, name)):
+            return other
+    return ""
+
+
+def _attempts(function: Function, name: str) -> list[Attempt]:
+    exercise, attempts, seen = exercises()[name], [], Outcome()
+    for example in exercise["examples"]:
+        seen = seen if seen.trouble == "endless" else observe(function, exercise, example)
+        attempts.append(Attempt(example, Outcome.restored(example["expected"]), seen))
+    return attempts
+
+
+def _unfinished(function: Function, name: str) -> Diagnosis | None:
+    """What to say of a function that still has its placeholder where it will be reached."""
+    definition = definition_of(function)
+    body = body_of(definition) if definition else []
+    position = next((i for i, part in enumerate(body) if is_placeholder(part)), None)
+    if position is None or any("return" in ast.unparse(part) for part in body[:position]):
+        return None
+    if len(body) <= _answers()[name].get("given_statements", 1):
+        return Diagnosis("blank", "not attempted yet.")
+    finding = "it stops at the placeholder, `raise NotImplementedError()`."
+    if body[position + 1 :]:
+        cause = "The placeholder `raise` is still above your code, which never runs. Delete it."
+    else:
+        cause = "The placeholder `raise` is still there, where the result should be returned."
+    return Diagnosis("placeholder", finding, cause)
+
+
+def _diagnose(function: Function, name: str, explain: bool) -> Diagnosis:
+    """Without `explain`, a mistake that the bank does not know is left as "unknown"."""
+    if name in _answers() and name not in exercises():
+        finding = "this exercise has no examples here. Its visible tests are its check."
+        return _unfinished(function, name) or Diagnosis("unchecked", finding)
+    exercise, attempts = exercises()[name], _attempts(function, name)
+    seen = [attempt.seen for attempt in attempts]
+    wrong = next((attempt for attempt in attempts if not attempt.is_right), None)
     if not wrong:
         if changed := [argument for outcome in seen for argument in outcome.changed]:
             finding = f"the result is right, but the call changed its argument {changed[0]}."
@@ -77,31 +178,36 @@ def diagnose(function: Function, name: str) -> Diagnosis:
     if earlier := _failing_earlier_function(function, name):
         return Diagnosis("waiting", f"waiting for {earlier}, which it calls. Finish that first.")
     if all(outcome.error == "NotImplementedError" for outcome in seen):
-        return Diagnosis("blank", "not attempted yet.")
+        return _unfinished(function, name) or Diagnosis("blank", "not attempted yet.")
 
-    finding = describe(function, exercise, *wrong[0])
-    if (trouble := wrong[0][2].trouble) in _GENERAL_CAUSES:
-        return Diagnosis(trouble, finding, _GENERAL_CAUSES[trouble])
-    if variable := _notebook_data_read_by(function):
+    finding = describe(function, exercise, wrong.example, wrong.expected, wrong.seen)
+    if (trouble := wrong.seen.trouble) in _GENERAL_CAUSES and not (
+        wrong.expected.error and trouble == "no-return"
+    ):
+        is_passed_on = trouble == "no-return" and _ends_by_returning(function)
+        return Diagnosis(
+            trouble, finding, _RETURNS_NONE if is_passed_on else _GENERAL_CAUSES[trouble]
+        )
+    if variable := _notebook_data_read_by(function, exercise):
         return Diagnosis("global", f"{finding}\n  It reads {variable}.", _GENERAL_CAUSES["global"])
-    if cause := _known_cause(exercise, seen, expected):
+    if cause := _known_cause(exercise, seen, [attempt.expected for attempt in attempts]):
         return Diagnosis("known", finding, cause)
-    if _ignores_its_input(seen, examples):
+    if 0 in unused_parameters(function) and _ignores_its_input(seen, exercise["examples"]):
         return Diagnosis("constant", finding, _GENERAL_CAUSES["constant"])
+    # However odd the function, the student still gets the finding.
+    with suppress(Exception):
+        if explain:
+            inquiry = Inquiry(function, exercise, attempts)
+            for label, text in inquiry.notes.items():
+                finding += f"\n  {label + ':':10}{textwrap.indent(text, ' ' * 12).lstrip()}"
+            return Diagnosis("inferred" if inquiry.cause else "unknown", finding, inquiry.cause)
     return Diagnosis("unknown", finding)
 
 
-def _agree(
-    one: Outcome, other: Outcome, rtol: float = 1e-5, atol: float = 1e-7, signs: bool = True
-) -> bool:
-    if (one.trouble, one.error, one.shapes) != (other.trouble, other.error, other.shapes):
-        return False
-    view = (lambda part: part) if signs else np.abs
-    return one.parts.keys() == other.parts.keys() and all(
-        part.size == 0
-        or np.allclose(view(part), view(other.parts[label]), rtol, atol, equal_nan=True)
-        for label, part in one.parts.items()
-    )
+def _ends_by_returning(function: Function) -> bool:
+    definition = definition_of(function)
+    last = definition.body[-1] if definition else None
+    return isinstance(last, ast.Return) and last.value is not None
 
 
 def _known_cause(exercise: dict[str, Any], seen: list[Outcome], expected: list[Outcome]) -> str:
@@ -110,7 +216,7 @@ def _known_cause(exercise: dict[str, Any], seen: list[Outcome], expected: list[O
 
     def behaves_like(outcomes: list[Outcome], signs: bool) -> bool:
         return all(
-            _agree(mine, theirs, signs=signs)
+            agree(mine, theirs, signs=signs)
             and (mine.detail == theirs.detail or mine.error in asked_for)
             for mine, theirs in zip(seen, outcomes, strict=True)
         )
@@ -140,42 +246,23 @@ def _ignores_its_input(seen: list[Outcome], examples: list[dict[str, Any]]) -> b
         np.isfinite(part).all() and (np.abs(part) > 1e-3).any() and (np.abs(part - 1) > 1e-3).any()
         for part in first.parts.values()
     )
-    return is_particular and bool(others) and all(_agree(first, o, 0, 0) for o in others)
-
-
-def _globals_read_by(function: Function) -> dict[str, Any]:
-    """The notebook's names that the function uses, directly or through helpers."""
-    notebook = getattr(function, "__globals__", {})
-    found: dict[str, Any] = {}
-
-    def names(code: CodeType) -> Iterator[str]:
-        yield from (op.argval for op in dis.get_instructions(code) if op.opname == "LOAD_GLOBAL")
-        for constant in code.co_consts:
-            if isinstance(constant, CodeType):
-                yield from names(constant)
-
-    pending = [function] if notebook else []
-    while pending:
-        for name in names(pending.pop().__code__):
-            if name in notebook and name not in found:
-                found[name] = notebook[name]
-                if getattr(found[name], "__globals__", None) is notebook:
-                    pending.append(found[name])
-    return found
+    return is_particular and bool(others) and all(agree(first, o, 0, 0) for o in others)
 
 
 def _failing_earlier_function(function: Function, name: str) -> str:
-    order = list(exercises())
-    used = _globals_read_by(function)
-    for earlier in order[: order.index(name)]:
-        if callable(used.get(earlier)) and diagnose(used[earlier], earlier).kind != "right":
+    order = list(_answers())
+    used = globals_read_by(function)
+    for earlier in order[: order.index(name)] + [n for n in order if n not in exercises()]:
+        is_called = earlier != name and callable(used.get(earlier))
+        if is_called and _diagnose(used[earlier], earlier, False).kind not in _SOUND:
             return earlier
     return ""
 
 
-def _notebook_data_read_by(function: Function) -> str:
-    for name, value in _globals_read_by(function).items():
+def _notebook_data_read_by(function: Function, exercise: dict[str, Any]) -> str:
+    for name, value in globals_read_by(function).items():
         # A small array may be a constant of the student's own.
-        if isinstance(value, np.ndarray) and value.size > 30:
+        is_data = isinstance(value, np.ndarray) and value.size > 30
+        if is_data and name not in exercise.get("may_read", ()):
             return name
     return ""

@@ -6,3 +6,7 @@ class PlainError(Exception):
 
     def _render_traceback_(self) -> list[str]:
         return [f"{type(self).__name__}: {self}"]
+
+
+class NotAttempted(PlainError, NotImplementedError):
+    """A cell cannot run until an exercise above it is written."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from . import _plain
 from .outcomes import Function, Outcome, arguments_of
 
 
@@ -34,18 +35,25 @@ def _difference(
     seen: Outcome,
 ) -> tuple[str, str, str]:
     wanted = f"a {expected.error}" if expected.error else " and ".join(exercise["returns"])
+    if expected.data:
+        wanted = _shown(_plain.restored(expected.data["the result"]))
     if seen.trouble == "raised":
         return f"it raised {seen.error}", wanted, _error_and_line(function, seen)
     if seen.trouble == "endless":
         return "it was still running when the check stopped it", "", ""
     if expected.error:
-        got = ", ".join(map(_shown, seen.parts.values())) or seen.detail or "None"
+        returned = [*seen.parts.values(), *map(_plain.restored, seen.data.values())]
+        got = ", ".join(map(_shown, returned)) or seen.detail or "None"
         return f"it should raise {expected.error}, and did not", wanted, got
     if seen.trouble == "no-return":
         return "it returned nothing", wanted, "None"
     if seen.trouble == "form":
         return "it did not return what the docstring lists", wanted, seen.detail
 
+    for label, data in expected.data.items():
+        value, found = _plain.restored(data), _plain.restored(seen.data[label])
+        if not _plain.same(found, value, example["rtol"], example["atol"]):
+            return f"{label} is wrong", _shown(value), _shown(found)
     for label, shape in expected.shapes.items():
         if seen.shapes[label] != shape:
             return f"{label} has the wrong shape", _shape(shape), _shape(seen.shapes[label])
@@ -76,8 +84,9 @@ def _shape(shape: tuple[int, ...]) -> str:
 def _shown(value: Any) -> str:
     if isinstance(value, np.random.Generator):
         return "a seeded generator"
-    if not isinstance(value, np.ndarray):
-        return repr(value)
+    if not isinstance(value, np.ndarray) or value.dtype.kind not in "biuf":
+        text = repr(value)
+        return text if len(text) <= 600 else f"{text[:600]} …"
     if value.ndim == 0:
         return f"{value:.6g}"
     tiny = np.abs(value[value != 0]).min(initial=1) < 1e-17

@@ -1,17 +1,20 @@
 """What a function does on one small example, in a form that can be stored and compared."""
 
 import contextlib
-import copy
 import io
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from types import FrameType
 from typing import Any
 
 import numpy as np
+
+from . import _plain
+from ._code import as_written
 
 Function = Callable[..., Any]
 Parts = dict[str, np.ndarray]
@@ -32,6 +35,7 @@ class Outcome:
     error: str = ""
     detail: str = ""
     line: int = 0
+    data: dict[str, Any] = field(default_factory=dict)  # in place of parts, if not just numbers
 
     def stored(self) -> dict[str, Any]:
         parts = {label: part.tolist() for label, part in self.parts.items()}
@@ -58,34 +62,51 @@ def numbers(value: Any) -> np.ndarray:
 
 def is_unchanged(before: Any, after: Any) -> bool:
     """Whether an argument came through a call as it went in. A generator is meant to move on."""
-    return isinstance(before, np.random.Generator) or np.array_equal(before, after)
+    return _plain.same(before, after)
+
+
+def agree(
+    one: Outcome, other: Outcome, rtol: float = 1e-5, atol: float = 1e-7, signs: bool = True
+) -> bool:
+    """Whether two outcomes are the same, to within the tolerances."""
+    if (one.trouble, one.error, one.shapes) != (other.trouble, other.error, other.shapes):
+        return False
+    if one.data or other.data:
+        these, those = (_plain.restored(list(o.data.values())) for o in (one, other))
+        return _plain.same(these, those, rtol, atol)
+    view = (lambda part: part) if signs else np.abs
+    return one.parts.keys() == other.parts.keys() and all(
+        part.size == 0
+        or np.allclose(view(part), view(other.parts[label]), rtol, atol, equal_nan=True)
+        for label, part in one.parts.items()
+    )
 
 
 def arguments_of(example: dict[str, Any]) -> dict[str, Any]:
     """Build fresh arguments from a stored example."""
-
-    def build(stored: Any) -> Any:
-        if not isinstance(stored, dict):
-            return copy.copy(stored)
-        if "seed" in stored:
-            return np.random.default_rng(stored["seed"])
-        return np.array(stored["array"])
-
-    return {name: build(stored) for name, stored in example["arguments"].items()}
+    return {name: _plain.restored(stored) for name, stored in example["arguments"].items()}
 
 
-def observe(function: Function, exercise: dict[str, Any], example: dict[str, Any]) -> Outcome:
+def observe(
+    function: Function, exercise: dict[str, Any], example: dict[str, Any], seconds: float = 0.7
+) -> Outcome:
     """Call `function` on the example, quietly, and describe what happened."""
+    from ._views import VIEWS
+
     arguments = arguments_of(example)
     try:
-        with _quietly(), _stopping_endless_loops(function):
-            outcome = _labelled(function(*arguments.values()), exercise["returns"])
-            if not outcome.trouble:
-                outcome.parts = _VIEWS[example["view"]](outcome.parts, function, example)
+        with watched(function, seconds):
+            result = function(*arguments.values())
+            if example["view"] == "data":
+                outcome = _as_data(result, example, arguments)
+            else:
+                outcome = _labelled(result, exercise["returns"], example.get("single", ()))
+                if not outcome.trouble:
+                    outcome.parts = VIEWS[example["view"]](outcome.parts, function, example)
     except StillRunning:
         return Outcome(trouble="endless")
     except (Exception, SystemExit) as error:
-        return _raised(error, function)
+        return _raised(error, function, example.get("expected", {}).get("error", ""))
     outcome.changed = [
         name
         for name, before in arguments_of(example).items()
@@ -94,7 +115,18 @@ def observe(function: Function, exercise: dict[str, Any], example: dict[str, Any
     return outcome
 
 
-def _labelled(result: Any, labels: list[str]) -> Outcome:
+def _as_data(result: Any, example: dict[str, Any], arguments: dict[str, Any]) -> Outcome:
+    if result is None and example.get("has_result"):
+        return Outcome(trouble="no-return")
+    found = {"the result": list(islice(result, 1000)) if isinstance(result, Iterator) else result}
+    found |= {f"{name} after the call": arguments[name] for name in example.get("updates", ())}
+    try:
+        return Outcome(data={label: _plain.stored(value) for label, value in found.items()})
+    except TypeError as error:
+        return Outcome(trouble="form", detail=str(error))
+
+
+def _labelled(result: Any, labels: list[str], single: Container[str]) -> Outcome:
     if result is None:
         return Outcome(trouble="no-return")
     if len(labels) == 1:
@@ -105,6 +137,9 @@ def _labelled(result: Any, labels: list[str]) -> Outcome:
         parts = {label: numbers(part) for label, part in zip(labels, result, strict=True)}
     except (TypeError, ValueError):
         return Outcome(trouble="form", detail=", ".join(map(_form_of, result)))
+    for label, part in parts.items():
+        if label in single and part.size == 1:  # an array of one entry will do for a number
+            parts[label] = part.reshape(())
     return Outcome(parts, {label: part.shape for label, part in parts.items()})
 
 
@@ -116,33 +151,36 @@ def _form_of(value: Any) -> str:
     return f"an object of type {type(value).__name__}"
 
 
-def _raised(error: BaseException, function: Function) -> Outcome:
+def _raised(error: BaseException, function: Function, asked_for: str) -> Outcome:
     line, entry = 0, error.__traceback__
     while entry:
         if entry.tb_frame.f_code is getattr(function, "__code__", None):
             line = entry.tb_lineno
         entry = entry.tb_next
-    # A subclass of ValueError is as good as a ValueError.
-    name = "ValueError" if isinstance(error, ValueError) else type(error).__name__
+    # A subclass of the error that was asked for is as good.
+    names = [cls.__name__ for cls in type(error).__mro__]
+    name = asked_for if asked_for in names else names[0]
     return Outcome(trouble="raised", error=name, detail=str(error)[:300], line=line)
 
 
 @contextlib.contextmanager
-def _quietly() -> Iterator[None]:
+def watched(function: Function, seconds: float = 0.7) -> Iterator[None]:
+    """Silence a call of the function, and raise StillRunning in it if it goes on too long."""
     with (
         contextlib.redirect_stdout(io.StringIO()),
         contextlib.redirect_stderr(io.StringIO()),
         warnings.catch_warnings(),
         np.errstate(all="ignore"),
+        _stopping_endless_loops(function, seconds),
     ):
         warnings.simplefilter("ignore")
         yield
 
 
 @contextlib.contextmanager
-def _stopping_endless_loops(function: Function) -> Iterator[None]:
-    notebook = getattr(function, "__globals__", None)
-    deadline = time.process_time() + 0.7
+def _stopping_endless_loops(function: Function, seconds: float) -> Iterator[None]:
+    notebook = getattr(as_written(function), "__globals__", None)
+    deadline = time.process_time() + seconds
     steps = 0
 
     def trace(frame: FrameType, event: str, _: Any) -> Any:
@@ -162,60 +200,3 @@ def _stopping_endless_loops(function: Function) -> Iterator[None]:
         yield
     finally:
         sys.settrace(previous)
-
-
-# A view reduces a result to what all right answers have in common.
-
-
-def _values(parts: Parts, *_: Any) -> Parts:
-    return parts
-
-
-def _either_sign(parts: Parts, *_: Any) -> Parts:
-    """Flip each direction so that its largest entry is positive, and its scores with it."""
-    leader = parts.get("eigenvectors", next(iter(parts.values())))
-    if leader.ndim == 0 or leader.size == 0:
-        return parts
-    largest = np.take_along_axis(leader, np.abs(leader).argmax(axis=0)[None], axis=0)
-    signs = np.where(largest < 0, -1, 1)
-    return {
-        label: part * signs if part.ndim and part.shape[1:] == leader.shape[1:] else part
-        for label, part in parts.items()
-    }
-
-
-def _finite_non_negative(parts: Parts, *_: Any) -> Parts:
-    facts = {}
-    for label, part in parts.items():
-        facts[f"{label} should hold no NaN or infinity"] = np.array(np.isfinite(part).all())
-        facts[f"{label} should have no negative entry"] = np.array(not (part < 0).any())
-    return facts
-
-
-def _shuffled(parts: Parts, function: Function, example: dict[str, Any]) -> Parts:
-    (result,) = parts.values()
-    X, same_rng = arguments_of(example).values()
-    if result.shape != X.shape:
-        return {}
-    again = numbers(function(X.copy(), same_rng))
-    reseeded = numbers(function(X.copy(), np.random.default_rng(2024)))
-    orders = {tuple(column.argsort()) for column in result.T}
-    facts = {
-        "every entry should stay in its column": all(map(set.issubset, map(set, result.T), X.T)),
-        "a column should keep all its entries": np.array_equal(np.sort(result, 0), np.sort(X, 0)),
-        "every column should change order": (result != X).any(axis=0).all(),
-        "each column should get an order of its own": len(orders) == X.shape[1],
-        "entries should move between rows": not np.array_equal(np.sort(result, 1), np.sort(X, 1)),
-        "the same seed should give the same result": np.array_equal(result, again),
-        "another seed should give another result": not np.array_equal(result, reseeded),
-        "neighbours should be separated": any(len(set(np.diff(o) % len(X))) > 1 for o in orders),
-    }
-    return {fact: np.array(holds) for fact, holds in facts.items()}
-
-
-_VIEWS: dict[str, Callable[..., Parts]] = {
-    "values": _values,
-    "either-sign": _either_sign,
-    "finite-non-negative": _finite_non_negative,
-    "shuffled": _shuffled,
-}

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ._causes import relate
 from .outcomes import Function, is_unchanged, numbers
 
 
@@ -26,10 +27,19 @@ def assert_keeps_arguments(
 
 
 def assert_close(actual: Any, expected: Any, rtol: float = 1e-6, atol: float = 1e-8) -> None:
-    """Assert the same shape and nearly the same values. NaN is close to nothing."""
+    """Assert the same shape and nearly the same values. NaN is close to nothing.
+
+    An array of one entry will do for a number. A failure's `symptom` is what `relate` says.
+    """
     actual, expected = numbers(actual), numbers(expected)
-    assert actual.shape == expected.shape, f"shape {actual.shape}, not {expected.shape}"
-    np.testing.assert_allclose(actual, expected, rtol=rtol, atol=atol, equal_nan=False)
+    if expected.ndim == 0 and actual.size == 1:
+        actual = actual.reshape(())
+    try:
+        assert actual.shape == expected.shape, f"shape {actual.shape}, not {expected.shape}"
+        np.testing.assert_allclose(actual, expected, rtol=rtol, atol=atol, equal_nan=False)
+    except AssertionError as error:
+        vars(error)["symptom"] = relate(actual, expected)
+        raise
 
 
 def assert_close_up_to_sign(actual: Any, expected: Any, atol: float = 1e-6) -> None:

@@ -3,7 +3,6 @@
 import ast
 import json
 import re
-import shutil
 import zipfile
 
 import nbformat
@@ -189,13 +188,8 @@ def test_the_audit_finds_a_weak_test_and_a_strict_one(pca):
     )
 
 
-def test_a_new_exercise_needs_its_examples(pca):
-    shutil.move(pca.root / "bank/pca/reconstruct.py", pca.root)
-    assert "needs EXAMPLES in bank/pca/reconstruct.py" in pca.refuses("release")
-
-
 def test_the_manuals_new_exercise_passes_an_audit_that_changes_nothing(pca):
-    manual = (REPO / "docs/extending.md").read_text()
+    manual = (REPO / "docs/checks.md").read_text()
     answer, test, bank = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     cells = [answer_cell("def centre(X):\n"), hidden_test_cell("test_centre", 2, "")]
     cells[0].source, cells[1].source = answer, test

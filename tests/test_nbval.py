@@ -10,8 +10,7 @@ from eigenlab.grading.pool import KERNEL_ENVIRONMENT
 from .support import BIN, REPO, eigenlab, program
 
 
-def nbval(root, *paths, released=False):
-    plugin = ["-p", "tests.nbval_unattempted"] if released else []
+def nbval(root, *paths):
     speed = {
         name: value
         for name, value in KERNEL_ENVIRONMENT.items()
@@ -19,7 +18,7 @@ def nbval(root, *paths, released=False):
     }
     environment = {**speed, "PATH": f"{BIN}:/usr/bin:/bin", "PYTHONPATH": ""}
     options = ["--nbval-lax", "--nbval-current-env", "-q", "--color=no", "-p", "no:cacheprovider"]
-    return program(root, "pytest", *options, *plugin, *paths, env=environment)
+    return program(root, "pytest", *options, *paths, env=environment)
 
 
 def count_code_cells(paths):
@@ -45,21 +44,31 @@ def test_solved_notebooks_run_with_no_error(demonstrated, folder):
     )
 
 
-def test_released_notebooks_fail_only_where_an_exercise_is_not_attempted(demonstrated):
-    done = nbval(demonstrated, *demonstrated.glob("release/*/*.ipynb"), released=True)
-    assert done.returncode == 0 and " xfailed" in done.stdout, done.stdout
+def test_released_notebooks_run_to_the_end(real_template):
+    notebooks = list(real_template.root.glob("release/*/*.ipynb"))
+    done = nbval(real_template.root, *notebooks)
+    assert done.returncode == 0 and f"{count_code_cells(notebooks)} passed" in done.stdout, (
+        done.stdout
+    )
 
 
 def test_a_broken_solution_turns_nbval_red(pca):
     pca.edit_source(
         "return singular_values**2 / len(X)", "return singular_values / len(X)", "spring"
     )
+    # This one passes its check and its tests, and breaks only in a given cell.
+    pca.edit_source(
+        "return float(np.var(", "assert len(X) != 150, 'brittle'; return float(np.var(", "spring"
+    )
     done = nbval(pca.root, "source/pca/spring.ipynb")
-    assert done.returncode == 1 and "AssertionError" in done.stdout
+    assert done.returncode == 1 and "Not equal to tolerance" in done.stdout
+    assert (
+        "AssertionError\x1b[39m: brittle" in done.stdout or "AssertionError: brittle" in done.stdout
+    )
 
 
 def test_a_broken_given_cell_turns_nbval_red_in_the_release_too(pca):
     pca.edit_source("plots.cloud(readings)", "plots.cloud(redings)", "spring")
     pca.ok("release")
-    done = nbval(pca.root, "release/pca/spring.ipynb", released=True)
+    done = nbval(pca.root, "release/pca/spring.ipynb")
     assert done.returncode == 1 and "1 failed" in done.stdout and "redings" in done.stdout

@@ -19,6 +19,14 @@ EXAMPLES = [
             "H": np.array([[1.0, 0], [2, 3]]),
         },
     ),
+    Example(
+        "more columns than rows",
+        {
+            "X": np.array([[2.0, 0, 1, 3, 7]]),
+            "W": np.array([[0.5]]),
+            "H": np.array([[1.0, 2, 3, 4, 5]]),
+        },
+    ),
 ]
 
 

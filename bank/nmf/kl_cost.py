@@ -15,6 +15,17 @@ EXAMPLES = [
     Example(
         "zeros in both X and WH", {**GIVEN, "X": GIVEN["X"] * [1, 0], "H": GIVEN["H"] * [1, 0]}
     ),
+    Example(
+        "a 4 × 5 matrix",
+        {
+            "X": np.arange(1, 21).reshape(4, 5) / 100,
+            "W": np.array([[0.1], [0.2], [0.4], [0.3]]),
+            "H": np.array([[0.2, 0.1, 0.5, 0.3, 0.4]]),
+            "eps": 1e-12,
+        },
+        rtol=1e-6,
+        atol=1e-8,
+    ),
 ]
 
 

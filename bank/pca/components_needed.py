@@ -34,6 +34,13 @@ def by_list_index(explained, target):
     return np.int64(list(explained >= target).index(True))
 
 
+@right
+def one_entry_array(explained, target):
+    if explained[-1] < target:
+        raise ValueError("never reached")
+    return np.argwhere(explained >= target)[0]
+
+
 @mistake("The result is one too large. Entry j already speaks of j components.")
 def one_too_many(explained, target):
     return list(explained >= target).index(True) + 1

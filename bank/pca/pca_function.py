@@ -8,9 +8,11 @@ from eigenlab.course.bank import Example, mistake, right, typed_in
 RETURNS = ["X_pca", "eigenvectors", "eigenvalues"]
 TALL = np.array([[1.0, -3, 2], [0, 2, -2], [-2, -2, 1], [3, 9, 0], [-2, -6, -1]])
 WIDE = np.array([[1.0, 4, 0, 2], [2, -1, 0, -5], [-3, -3, 0, 3]])
+ROUND = np.vstack([np.diag([2.0, 1, 2]), -np.diag([2.0, 1, 2])])
 EXAMPLES = [
     Example("five samples and k = 2", {"X": TALL, "k": 2}, "either-sign"),
     Example("wide data and k = 1", {"X": WIDE, "k": 1}, "either-sign"),
+    Example("two equal eigenvalues", {"X": ROUND, "k": 2}, "tied"),
 ]
 
 
@@ -38,6 +40,13 @@ def by_svd_as_lists(X, k):
 def library(X, k):
     fitted = PCA(k, svd_solver="full").fit(X)
     return fitted.transform(X), fitted.components_.T, fitted.singular_values_**2 / len(X)
+
+
+@right
+def default_solver(X, k):
+    model = PCA(n_components=k)
+    scores = model.fit_transform(X)
+    return scores, model.components_.T, model.singular_values_**2 / len(X)
 
 
 @mistake(

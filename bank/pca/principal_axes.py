@@ -9,6 +9,7 @@ EXAMPLES = [
         "a 3 × 3 matrix", {"C": np.array([[2.0, 1, 0.5], [1, 6, 2], [0.5, 2, 3]])}, "either-sign"
     ),
     Example("a diagonal matrix with a zero", {"C": np.diag([2.0, 0, 5, 1])}, "either-sign"),
+    Example("two equal eigenvalues", {"C": np.diag([2.0, 5, 2])}, "tied"),
 ]
 
 
@@ -70,6 +71,17 @@ def swapped(C):
 def flips_both_axes(C):
     values, vectors = np.linalg.eigh(C)
     return np.flip(values), np.flip(vectors)
+
+
+@mistake(
+    "When two eigenvalues are equal, sorting the pairs goes on to compare their eigenvectors. "
+    "Sort by the eigenvalue alone.",
+    loses_points=False,
+)
+def sorts_pairs(C):
+    values, vectors = np.linalg.eigh(C)
+    pairs = sorted(zip(values, vectors.T, strict=True), reverse=True)
+    return [value for value, _ in pairs], np.transpose([vector for _, vector in pairs])
 
 
 @typed_in

@@ -62,7 +62,7 @@ def with_replacement(X, rng):
     return np.column_stack([rng.choice(column, len(column)) for column in X.T])
 
 
-@mistake("Nothing moves. rng.permutation returns a shuffled copy, which has to be kept.")
+@mistake("Nothing moves. If a shuffled copy is made, it has to be kept and returned.")
 def result_discarded(X, rng):
     for column in X.T:
         rng.permutation(column)

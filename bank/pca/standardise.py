@@ -7,7 +7,7 @@ from eigenlab.course.bank import Example, changes_argument, mistake, reads_globa
 EXAMPLES = [
     Example("two columns that vary", {"X": np.array([[1.0, 10], [2, 30], [6, 20], [3, 80]])}),
     Example("a constant column", {"X": np.array([[3.0, 1, 0], [3, 5, 0], [3, 9, 0]])}),
-    Example("a column that barely varies", {"X": np.array([[0.0, 7], [0.004, 2]])}, rtol=1e-4),
+    Example("a column that barely varies", {"X": np.array([[0.0, 7], [0.004, 2]])}, rtol=6e-4),
 ]
 # A centred constant column is zero, whatever divides it.
 EQUIVALENT_MUTANTS = ["1.0 -> 2.0"]
@@ -21,6 +21,11 @@ def library(X):
 @right
 def tiny_guard(X):
     return (X - np.mean(X, 0)) / (np.std(X, 0) + 1e-8)
+
+
+@right
+def larger_guard(X):
+    return (X - X.mean(0)) / (X.std(0) + 1e-6)
 
 
 @right

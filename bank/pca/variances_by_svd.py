@@ -11,6 +11,8 @@ EXAMPLES = [
         "more columns than rows", {"X": np.array([[1.0, 4, 2, 8], [3, 9, 1, 6], [8, 5, 5, 1]])}
     ),
     Example("two columns that differ by only ±1e-9", {"X": THIN}, rtol=1e-2, atol=0),
+    # From ten rows to a column, scikit-learn's PCA goes through the covariance matrix by default.
+    Example("the same, with many rows", {"X": np.tile(THIN, (5, 1))}, rtol=1e-2, atol=0),
 ]
 
 

@@ -1,6 +1,6 @@
 """The answer bank: bank/<assignment>/<function>.py holds right answers, mistakes and examples.
 
-A bank file imports its vocabulary from here. docs/extending.md describes the format.
+A bank file imports its vocabulary from here. docs/checks.md describes the format.
 """
 
 import ast
@@ -35,6 +35,7 @@ class Entry:
     kind: str
     cause: str
     source: str
+    loses_points: bool = True
 
 
 @dataclass
@@ -46,17 +47,20 @@ class Bank:
     equivalent: list[str] = field(default_factory=list)
 
 
-def _marker(kind: str, cause: str = "") -> Callable[[Answer], Answer]:
+def _marker(kind: str, cause: str = "", loses_points: bool = True) -> Callable[[Answer], Answer]:
     def mark(function: Answer) -> Answer:
-        vars(function)["bank_entry"] = kind, cause
+        vars(function)["bank_entry"] = kind, cause, loses_points
         return function
 
     return mark
 
 
-def mistake(cause: str) -> Callable[[Answer], Answer]:
-    """Mark a wrong answer, with the sentence that a student who makes this mistake should read."""
-    return _marker("known", cause)
+def mistake(cause: str, loses_points: bool = True) -> Callable[[Answer], Answer]:
+    """Mark a wrong answer, with the sentence that a student who makes this mistake should read.
+
+    With `loses_points=False`, the visible check must catch it and the hidden tests need not.
+    """
+    return _marker("known", cause, loses_points)
 
 
 right = _marker("right")
@@ -87,8 +91,8 @@ def load_bank(path: Path) -> Bank:
             words = set(re.findall(r"\w+", source))
             used = [line for line in imports if words & set(re.findall(r"(\w+)(?:,|$)", line))]
             cell = "\n".join([*(line for line in used if "eigenlab" not in line), source])
-            kind, cause = names[node.name].bank_entry
-            entries.append(Entry(node.name, kind, cause, cell))
+            kind, cause, loses_points = names[node.name].bank_entry
+            entries.append(Entry(node.name, kind, cause, cell, loses_points))
     return Bank(
         names.get("EXAMPLES", []),
         names.get("RETURNS", ["the result"]),

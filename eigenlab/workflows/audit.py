@@ -1,5 +1,6 @@
 """Run the answer bank, and optionally mutants of the models, against the source's test cells."""
 
+import json
 import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +20,7 @@ from .runners import default_jobs
 
 LEAST_NAMED = 0.9
 _LEAST_RIGHT_ANSWERS, _LEAST_MISTAKES = 3, 4
-_UNNAMED = ("unknown", "right")
+_UNNAMED = ("unknown", "right", "inferred")
 
 
 @dataclass
@@ -63,7 +64,7 @@ def audit(
                     for e in entries
                 ]
                 futures = [threads.submit(pool.run, try_answer, trial) for trial in trials]
-                tally = FunctionAudit(function, has_check=(support / CHECKS_FILE).exists())
+                tally = FunctionAudit(function, has_check=_has_check(support, function))
                 started.append((tally, bank, entries, futures))
             if not started:
                 raise EigenlabError(
@@ -77,6 +78,11 @@ def audit(
                 yield tally
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _has_check(support: Path, function: str) -> bool:
+    path = support / CHECKS_FILE
+    return path.exists() and function in json.loads(path.read_bytes())["exercises"]
 
 
 def _exercises(
@@ -113,7 +119,11 @@ def _count(tally: FunctionAudit, bank: Bank, entry: Entry, result: TrialResult) 
             tally.remarks.append(f"this mutant passes the visible check: {entry.label}")
     else:
         tally.mistakes += 1
-        if not result.failures or (entry.kind == "constant" and result.passed):
+        if not entry.loses_points:
+            if diagnosis.kind == "right" and not result.failures:
+                tally.missed += 1
+                tally.faults.append(f"{entry.label} is wrong, but passes the visible check")
+        elif not result.failures or (entry.kind == "constant" and result.passed):
             tally.missed += 1
             tally.faults.append(f"{entry.label} is wrong, but passes {', '.join(result.passed)}")
         if not tally.has_check:
@@ -121,7 +131,7 @@ def _count(tally: FunctionAudit, bank: Bank, entry: Entry, result: TrialResult) 
         if diagnosis.kind == entry.kind and entry.cause in ("", diagnosis.cause):
             tally.named += 1
         elif diagnosis.kind in _UNNAMED:
-            seen = "passes" if diagnosis.kind == "right" else "gets no cause from"
+            seen = "passes" if diagnosis.kind == "right" else "does not get its own cause from"
             tally.remarks.append(f"{entry.label} {seen} the visible check")
         else:
             tally.misnamed += 1

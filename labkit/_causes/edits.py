@@ -1,0 +1,166 @@
+"""Locate a slip: try small edits on a copy of the student's code until one makes it right.
+
+The student is shown the place and the kind of slip, and never the edit.
+"""
+
+import ast
+import copy
+import linecache
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import combinations
+from types import ModuleType
+from typing import Any
+
+from .._code import body_of, definition_of, globals_read_by
+from ..outcomes import Function
+from .slips import STEPS, slips
+
+_MOST_TRIALS, _MOST_SECONDS = 2000, 1.5
+# Edited code is run only if it shows no sign of touching files, other programs or the network.
+_ONLY_COMPUTE = {"numpy", "scipy", "sklearn", "pandas", "math", "statistics", "collections"}
+_ONLY_COMPUTE |= {"itertools", "functools", "operator", "re", "string", "builtins"}
+_ACTS = ("open", "exec", "eval", "input", "__import__", "save", "dump", "tofile", "write", "to_")
+_ONLY_CONVERT = ("to_numpy", "to_list", "to_dict", "to_frame", "to_datetime", "to_numeric")
+
+
+def _only_computes(definition: ast.FunctionDef, used: dict[str, Any]) -> bool:
+    origins = [
+        value.__name__
+        if isinstance(value, ModuleType)
+        else getattr(value, "__module__", "builtins")
+        for value in used.values()
+    ]
+    for node in ast.walk(definition):
+        method = node.attr if isinstance(node, ast.Attribute) else ""
+        acts = method.startswith(_ACTS) and method not in _ONLY_CONVERT
+        if acts or isinstance(node, ast.Global) or getattr(node, "id", "") in _ACTS:
+            return False
+        if isinstance(node, ast.Import):
+            origins += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            origins.append(node.module or "")
+    packages = {str(origin).partition(".")[0] for origin in origins}
+    return not definition.decorator_list and packages <= _ONLY_COMPUTE
+
+
+@dataclass
+class _Edit:
+    """Put `new` in the place of `node`, which is a field of `parent` or an item of that field."""
+
+    rank: int
+    cause: str
+    parent: Any
+    field: str
+    index: int | None
+    node: Any
+    new: Any
+
+
+@contextmanager
+def _applied(edits: Sequence[_Edit]) -> Iterator[None]:
+    with ExitStack() as undo:
+        for edit in edits:
+            # If the parent is itself replaced, its copy is what has to change.
+            parent = next((e.new for e in edits if e.node is edit.parent), edit.parent)
+            old, at = getattr(parent, edit.field), edit.index
+            undo.callback(setattr, parent, edit.field, old)
+            new = edit.new if at is None else [*old[:at], edit.new, *old[at + 1 :]]
+            setattr(parent, edit.field, new)
+            for node in edit.new if isinstance(edit.new, list) else [edit.new]:
+                ast.fix_missing_locations(node)
+        yield
+
+
+def _edits(definition: ast.FunctionDef) -> Iterator[_Edit]:
+    parameters = [argument.arg for argument in definition.args.args]
+    stored = [n for n in ast.walk(definition) if isinstance(getattr(n, "ctx", None), ast.Store)]
+    names = list(dict.fromkeys([*parameters, *(n.id for n in stored if isinstance(n, ast.Name))]))
+    for parent in ast.walk(definition):
+        for field, content in ast.iter_fields(parent):
+            children = enumerate(content) if isinstance(content, list) else [(None, content)]
+            for index, node in children:
+                if isinstance(node, ast.expr | ast.stmt):
+                    for rank, new, cause in slips(node, parent, names, parameters):
+                        yield _Edit(rank, cause, parent, field, index, node, new)
+            if field == "body" and isinstance(content, list):
+                yield from _moves(parent, content)
+
+
+def _moves(parent: ast.AST, body: list[ast.stmt]) -> Iterator[_Edit]:
+    for index, node in enumerate(body):
+        before, after = body[:index], body[index + 1 :]
+        if after and not isinstance(after[0], ast.Return):
+            swapped = [*before, after[0], node, *after[1:]]
+            yield _Edit(2, "Two steps are in the wrong order.", parent, "body", None, node, swapped)
+        if isinstance(node, ast.For | ast.While) and len(node.body) > 1:
+            loop = copy.copy(node)
+            *loop.body, last = node.body
+            cause = "A line is inside a loop that should come after it."
+            yield _Edit(1, cause, parent, "body", None, last, [*before, loop, last, *after])
+
+
+def _trials(edits: list[_Edit]) -> list[Sequence[_Edit]]:
+    """Likely edits, then the same slip made two or three times, then the unlikely edits."""
+    edits = sorted(edits, key=lambda edit: edit.rank)
+    alike: dict[Any, list[_Edit]] = {}
+    for edit in edits:
+        if edit.rank in (0, 1) and isinstance(edit.new, ast.AST):
+            alike.setdefault((edit.cause, type(edit.new)), []).append(edit)
+    repeats = [
+        chosen
+        for size in (2, 3)
+        for group in alike.values()
+        for chosen in (combinations(group, size) if len(group) <= 24 // size else ())
+    ]
+    likely, unlikely = ([[e] for e in edits if (e.rank < 5) == side] for side in (True, False))
+    return [*likely, *repeats[: _MOST_TRIALS // 4], *unlikely][:_MOST_TRIALS]
+
+
+def locate_slip(function: Any, share_right: Callable[[Function], float]) -> tuple[str, str]:
+    """The cause and the place. `share_right` is 1 for a mended function, and 0 for no progress."""
+    notebook = getattr(function, "__globals__", None)
+    used = globals_read_by(function)
+    helpers = {n: v for n, v in used.items() if getattr(v, "__globals__", None) is notebook}
+    others = {name: value for name, value in used.items() if name not in helpers}
+    module, edits, files = ast.Module([], []), list[_Edit](), dict[ast.AST, str]()
+    for owner in dict.fromkeys([function, *helpers.values()]):
+        if not (definition := definition_of(owner)) or not _only_computes(definition, others):
+            return "", ""
+        definition.body, definition.returns = body_of(definition), None
+        for argument in definition.args.args:
+            argument.annotation = None
+        module.body.append(definition)
+        edits += _edits(definition)
+        files |= dict.fromkeys(ast.walk(definition), owner.__code__.co_filename)
+    steps = {f"_step_{number}": step for number, (step, _) in enumerate(STEPS)}
+
+    best, found = 0.0, ("", "")
+    deadline = time.process_time() + _MOST_SECONDS
+    for trial in _trials(edits):
+        if best == 1 or time.process_time() > deadline:
+            break
+        names, edit = {**function.__globals__, **steps}, trial[0]
+        try:
+            with _applied(trial), warnings.catch_warnings(action="ignore"):
+                exec(compile(module, "<edited>", "exec"), names)
+        except Exception:
+            continue
+        share = share_right(names[function.__code__.co_name])
+        # Adding, removing or moving code can mend one example by luck, so it has to mend them all.
+        if share > best and (share == 1 or edit.rank in (0, 1)):
+            again = " It happens more than once." if len(trial) > 1 else ""
+            best, found = share, (edit.cause + again, _place(edit, files[edit.node]))
+    return found
+
+
+def _place(edit: _Edit, file: str) -> str:
+    line = linecache.getline(file, edit.node.lineno).strip()
+    node = edit.parent if isinstance(edit.node, ast.Constant | ast.Slice) else edit.node
+    piece = ast.unparse(node)
+    piece = f"[{piece[1:-1]}]" if isinstance(node, ast.Tuple) and ":" in piece else piece
+    is_short = isinstance(node, ast.expr | ast.keyword) and len(piece) < 0.7 * len(line)
+    return f"{piece}\nin the line: {line}" if is_short else line
