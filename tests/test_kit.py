@@ -1,78 +1,203 @@
-"""The checks as a student meets them, in a released folder with no eigenlab."""
+"""The kit as a student meets it, in a released folder with no eigenlab."""
 
+import json
+import os
+import re
+import shutil
 import subprocess
 import sys
 import zipfile
 
+import nbformat
+import numpy as np
+import pandas as pd
 import pytest
+from jupyter_client.manager import start_new_kernel
+from nbformat.v4 import new_code_cell, new_markdown_cell
+from scipy import sparse
+
+import labkit
+
+from .support import (
+    REPO,
+    Classroom,
+    answer_cell,
+    graded_cell,
+    hidden_test_cell,
+    notebook_of,
+)
 
 STUDENT = """
 import sys
 sys.modules["eigenlab"] = sys.modules["nbgrader"] = None
 import numpy as np
 import labkit
-from labkit import check, needs, plots
+from labkit import check, needs
 """
+
+
+def unzipped(template, into):
+    with zipfile.ZipFile(template.root / "release/pca.zip") as archive:
+        archive.extractall(into)
+    return into / "pca"
 
 
 @pytest.fixture
 def folder(real_template, tmp_path):
-    with zipfile.ZipFile(real_template.root / "release/pca.zip") as archive:
-        archive.extractall(tmp_path)
-    return tmp_path / "pca"
+    return unzipped(real_template, tmp_path)
 
 
-def run(folder, code):
+def run(folder, code, before=""):
+    (folder / "script.py").write_text(before + STUDENT + code, "utf-8")
     done = subprocess.run(
-        [sys.executable, "-c", STUDENT + code],
-        cwd=folder,
-        capture_output=True,
-        text=True,
-        timeout=120,
+        [sys.executable, "-B", "script.py"], cwd=folder, capture_output=True, text=True, timeout=120
     )
     return done.stdout + done.stderr
 
 
-@pytest.mark.parametrize(
-    ("body", "expected"),
-    [
-        ("raise NotImplementedError()", ["○ covariance_matrix: not attempted yet."]),
-        ("print('debugging'); return X.T @ X / len(X)", ["✓ covariance_matrix: right so far."]),
-        ("X.T @ X", ["it returned nothing", "without a return statement"]),
-        ("return X[0]", ["wrong shape", "Expected: shape (2, 2)", "Got:      shape (2,)"]),
-        ("return X.T @ X * np.nan", ["holds NaN"]),
-        (
-            "return X.T @ X / (len(X) - 1)",
-            ["Expected: [[1.5", "Got:      [[2.", "dividing by n − 1"],
-        ),
-        ("X /= len(X) ** 0.5; return X.T @ X", ["changed its argument X"]),
-        ("return Y", ["it raised NameError"]),
-        ("while True: pass", ["still running", "A loop never ends"]),
-    ],
-)
-def test_a_check_says_what_it_sees(folder, body, expected):
-    output = run(folder, f"def covariance_matrix(X):\n    {body}\ncheck('covariance_matrix')")
-    assert all(part in output for part in expected), output
-    assert "Traceback" not in output and "debugging" not in output
-
-
-def test_an_unfamiliar_mistake_gets_no_cause(folder):
-    output = run(
-        folder, "def covariance_matrix(X):\n    return X.T @ X / 7\ncheck('covariance_matrix')"
+def checked(folder, answers):
+    """What the check prints for each answer, on one line."""
+    code = "".join(
+        f"{a}\ncheck({re.match(r'def (.*?)[(]', a)[1]!r})\nprint('@@@')\n" for a in answers
     )
-    assert "wrong value" in output and "Likely cause" not in output
+    outputs = [" ".join(part.split()) for part in run(folder, code).split("@@@")]
+    assert len(outputs) == len(answers) + 1 and not outputs[-1], outputs[-1]
+    return dict(zip(answers, outputs, strict=False))
 
 
-def test_a_check_says_what_it_is_waiting_for_and_the_summary_what_to_hand_in(folder):
+COVARIANCE = "def covariance_matrix(X):\n    "
+VARIANCE = "def variance_along(X, u):\n    "
+CAMERA = "def camera_view(positions, rotation, scale):\n    "
+AXES = "def principal_axes(C):\n    w, V = np.linalg.eigh(C)\n    "
+SAYINGS = {
+    COVARIANCE + "raise NotImplementedError()": ["○ covariance_matrix: not attempted yet."],
+    COVARIANCE + "print('debugging'); return X.T @ X / len(X)": ["✓ covariance_matrix: right so"],
+    COVARIANCE + "raise NotImplementedError()\n    return X.T @ X / len(X)": [
+        "still above your code"
+    ],
+    COVARIANCE + "X.T @ X": ["it returned nothing", "without a return statement"],
+    COVARIANCE + "return print(X)": ["What the function returns is None"],
+    COVARIANCE + "return X[0]": ["wrong shape", "Expected: shape (2, 2)", "Got: shape (2,)"],
+    COVARIANCE + "return X.T @ X * np.nan": ["holds NaN"],
+    COVARIANCE + "return X.T @ X / (len(X) - 1)": [
+        "Expected: [[1.5",
+        "Got: [[2.",
+        "dividing by n − 1",
+    ],
+    COVARIANCE + "X /= len(X) ** 0.5; return X.T @ X": ["changed its argument X"],
+    COVARIANCE + "return Y": ["it raised NameError", "Nothing is called `Y`"],
+    COVARIANCE + "while True: pass": ["still running", "A loop never ends"],
+    COVARIANCE + "return X.T @ X / X.size": ["divided by the number of columns of X"],
+    COVARIANCE + "return X.T * X / len(X)": ["X.T is (2, 4), and X is (4, 2)", "of the wrong kind"],
+    COVARIANCE + "return np.triu(X.T @ X) / len(X)": ["right except where it holds zeros"],
+    VARIANCE + "return np.var(X @ u / np.linalg.norm(u), keepdims=True)": ["✓"],
+    VARIANCE + "return np.var(X @ u / np.linalg.norm(u)) * np.log(2)": ["multiplied by ln 2"],
+    VARIANCE + "return np.var(X * u / np.linalg.norm(u))": ["Look at: X * u", "of the wrong kind"],
+    CAMERA + "return (positions @ rotation.T)[:, :2] / scale": ["divides by scale"],
+    CAMERA + "return scale * (positions @ rotation.T)[::-1, :2]": ["rows in reverse order"],
+    AXES + "return w[::-1] ** 2, V[:, ::-1]": ["`eigenvalues` is the square of"],
+    AXES + "return w[::-1].tolist(), V[:, ::-1] + 0j": ["✓"],
+    AXES + "p = sorted(zip(w, V.T))[::-1]\n    return w[::-1], np.transpose([v for _, v in p])": [
+        "two equal eigenvalues",
+        "Sort by the eigenvalue alone",
+    ],
+    "def standardise(X):\n    return (X - X.mean(0)) / (X.std(0) + 1e-6)": ["✓"],
+    "def standardise(X):\n    return (X - X.mean(0)) / np.sqrt(X.var(0) + 1e-6)": ["✗", "guard"],
+}
+UNFAMILIAR = COVARIANCE + "return np.sin(np.exp(X.T @ X) % 7) + 3"
+
+
+@pytest.fixture(scope="module")
+def sayings(real_template, tmp_path_factory):
+    folder = unzipped(real_template, tmp_path_factory.mktemp("sayings"))
+    return checked(folder, [*SAYINGS, UNFAMILIAR])
+
+
+@pytest.mark.parametrize("answer", SAYINGS)
+def test_a_check_says_what_it_sees(sayings, answer):
+    assert all(part in sayings[answer] for part in SAYINGS[answer]), sayings[answer]
+    assert "debugging" not in sayings[answer]
+
+
+def test_a_check_neither_guesses_nor_shows_the_mended_code(sayings):
+    assert "wrong value" in sayings[UNFAMILIAR] and "Likely cause" not in sayings[UNFAMILIAR]
+    assert "X.T @ X" not in sayings[COVARIANCE + "return X.T * X / len(X)"]
+
+
+def test_code_that_writes_files_is_not_edited_and_run(folder):
+    body = "open('calls', 'a').write('x')\n    return X.T * X / len(X)"
+    assert "Look at" not in checked(folder, [COVARIANCE + body])[COVARIANCE + body]
+    assert len((folder / "calls").read_text()) < 10
+
+
+def test_a_check_finds_a_function_under_another_name_and_says_what_it_waits_for(folder):
     output = run(
         folder,
+        "def standardize(X):\n    return X\n"
+        "def cov(X):\n    return X.T @ X / len(X)\n"
+        "print(labkit.diagnose_in(globals(), 'standardise'))\n"
+        "check('covariance_matrix')\ncheck('reconstruct')\n"
         "def covariance_matrix(X):\n    raise NotImplementedError\n"
         "def pca_function(X, k):\n    return covariance_matrix(X)\n"
-        "check('pca_function')\nlabkit.summary('pca')\nneeds('standardise')",
+        "check('pca_function')",
     )
-    assert "waiting for covariance_matrix" in output and "0 of 9 functions" in output
-    assert "hand in pca.ipynb and spring.ipynb" in output
-    assert "NotAttempted: this cell uses standardise" in output
+    assert "kind='misnamed'" in output and "named standardize. Rename it standardise." in output
+    assert "named cov. Rename it covariance_matrix." in output
+    assert "○ reconstruct: not attempted" in output and "waiting for covariance_matrix" in output
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda a: -a, "opposite sign"),
+        (lambda a: a.T, "transposed"),
+        (lambda a: a * 5 / 4, "n/(n − 1)"),
+        (lambda a: a * 7.31, "one factor throughout"),
+        (np.degrees, "180/π"),
+        (lambda a: a + 7.31, "plus one amount"),
+        (lambda a: a * [7.31, 2, 9], "in each column"),
+        (lambda a: a[[1, 0, 3, 4, 2]], "right rows, in the wrong order"),
+        (lambda a: np.where(a > 1, np.nan, a), "NaN"),
+        (lambda a: a[:, :2], "lacks"),
+        (lambda a: None, "is None"),
+    ],
+)
+def test_a_failed_comparison_has_a_symptom_that_quotes_no_value(change, words):
+    expected = np.random.default_rng(0).normal(size=(5, 3))
+    sentence = labkit.relate(change(expected), expected)
+    assert words in sentence and not re.search(r"\d\.\d", sentence)
+    assert labkit.relate(expected.tolist(), expected) == ""
+    if change(expected) is not None:
+        with pytest.raises(AssertionError) as raised:
+            labkit.assert_close(change(expected), expected)
+        assert raised.value.symptom == sentence
+
+
+def test_one_entry_will_do_for_a_number_but_not_the_reverse():
+    labkit.assert_close(np.array([[2.0]]), 2)
+    with pytest.raises(AssertionError):
+        labkit.assert_close(2, [2])
+    with pytest.raises(AssertionError) as raised:
+        labkit.assert_close_up_to_sign([-2, -4, -10], [1, 2, 5])
+    assert "multiplied by 2" in raised.value.symptom
+
+
+@pytest.mark.parametrize(
+    ("argument", "spoil"),
+    [
+        (np.array([1, np.nan]), lambda a: a.fill(1)),
+        ([np.zeros(2), [np.array([np.nan]), float("nan")]], lambda a: a[1][0].fill(0)),
+        ({"a": np.array([np.nan, 1]), "b": {1, 2}}, lambda a: a["b"].add(3)),
+        (pd.DataFrame({"a": [1, np.nan], "b": ["x", None]}), lambda a: a.pop("b")),
+        (pd.Series([1, np.nan]), lambda a: setattr(a, "index", [5, 6])),
+        (sparse.csr_array([[0, np.nan], [2, 0]]), lambda a: a.data.fill(3)),
+        (np.array(["a", "b"]), lambda a: a.fill("c")),
+    ],
+)
+def test_unchanged_arguments_are_told_from_changed_ones(argument, spoil):
+    labkit.assert_keeps_arguments(lambda _: None, argument)
+    with pytest.raises(AssertionError, match="changed argument 1"):
+        labkit.assert_keeps_arguments(spoil, argument)
 
 
 @pytest.mark.parametrize(
@@ -84,9 +209,203 @@ def test_bad_data_says_what_to_do(folder, keep, cause):
     assert f"{cause}. Unzip the assignment again" in run(folder, "labkit.load_mnist(5)")
 
 
-def test_the_data_is_mnist(folder):
-    code = "import hashlib\nX, y = labkit.load_mnist()\nprint(hashlib.sha256(np.rint(X * 255).astype('u1')).hexdigest(), y[:5])"
-    assert (
-        run(folder, code)
-        == "a051f814a250d3475151cbde645f82bf0c34cb896bfcfcc2a2214bbcbd1f88ce [5 0 4 1 9]\n"
+def test_the_kit_and_mnist_work_from_the_zip_as_in_colab(real_template, tmp_path):
+    shutil.copy(real_template.root / "release/pca.zip", tmp_path / "pca (1).zip")
+    setup = nbformat.read(real_template.root / "release/pca/pca.ipynb", 4).cells[1].source
+    code = (
+        "import hashlib\nX, y = labkit.load_mnist()\n"
+        "print(hashlib.sha256(np.rint(X * 255).astype('u1')).hexdigest(), y[:5], labkit.__file__)\n"
+        "sys.modules['google.colab'] = sys\nlabkit.summary('pca')"
     )
+    # A checkout's own kit can be imported from anywhere, and would come before the zip's.
+    alone = f"import sys\nsys.path = [p for p in sys.path if p != {str(REPO)!r}]\n{setup}\n"
+    output = run(tmp_path, code, alone)
+    assert "a051f814a250d3475151cbde645f82bf0c34cb896bfcfcc2a2214bbcbd1f88ce [5 0 4 1 9]" in output
+    assert "(1).zip" in output and "cannot see the saved notebook" in output
+    assert "blank" not in output and "is ready" not in output and "Download .ipynb" in output
+
+
+class Student:
+    """spring.ipynb, in a real kernel."""
+
+    def __init__(self, template, folder):
+        self.path, self.models = folder / "spring.ipynb", {}
+        for cell in nbformat.read(template.root / "source/pca/spring.ipynb", 4).cells:
+            if cell.metadata.get("nbgrader", {}).get("solution"):
+                self.models[cell.id] = re.sub(r".*(BEGIN|END) SOLUTION.*", "", cell.source)
+        self.notebook = nbformat.read(self.path, 4)
+        environment = {**os.environ, "JPY_SESSION_NAME": str(self.path), "OMP_NUM_THREADS": "1"}
+        self.manager, self.client = start_new_kernel(cwd=str(folder), env=environment)
+
+    def run(self, source):
+        shown = []
+
+        def collect(message):
+            content = message["content"]
+            shown.extend([content.get("text", ""), *content.get("data", ())])
+            shown.extend(["Traceback"] * (message["msg_type"] == "error"))
+
+        reply = self.client.execute_interactive(source, output_hook=collect, timeout=120)
+        return reply["content"]["status"], "".join(shown)
+
+    def run_all(self, answers):
+        self.run("%reset -f")
+        outputs = {}
+        for cell in self.notebook.cells:
+            if cell.cell_type == "code":
+                status, outputs[cell.id] = self.run(answers.get(cell.id, cell.source))
+                assert status == "ok" and "Traceback" not in outputs[cell.id], cell.id
+        return outputs
+
+    def save(self, answers):
+        cells = [{**c, "source": answers.get(c.id, c.source)} for c in self.notebook.cells]
+        self.path.write_text(json.dumps({**self.notebook, "cells": cells}))
+
+
+@pytest.fixture(scope="module")
+def student(real_template, tmp_path_factory):
+    student = Student(real_template, unzipped(real_template, tmp_path_factory.mktemp("student")))
+    yield student
+    student.client.stop_channels()
+    student.manager.shutdown_kernel(now=True)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "raise NotImplementedError()",
+        "return rotation @ positions",
+        "return positions[:, 0]",
+        "assert len(positions) < 9\n    return scale * positions @ rotation[:2].T",
+    ],
+    ids=["blank", "raises", "wrong shape", "raises on real data"],
+)
+def test_run_all_reaches_the_end_without_one_function(student, body):
+    outputs = student.run_all(student.models | {"camera_view": CAMERA + body})
+    assert re.search("○ This cell waits for.* camera_view", outputs["spring-film"])
+    assert "image/png" in outputs["spring-precision-race"]
+    assert f"{5 + ('assert' in body)} of 6 functions pass" in outputs["spring-summary"]
+    if "raise" in body or "rotation @" in body:
+        assert outputs["spring-noise-sweep"].count("\n") == 1
+
+
+def test_lists_and_complex_numbers_work_in_given_cells_and_the_last_cell_follows_the_file(student):
+    answers = student.models | {
+        "camera_view": CAMERA + "return (scale * positions @ rotation[:2].T).tolist()",
+        "variance_along": VARIANCE + "return np.array([np.var(X @ u) / (u @ u)])",
+        "principal_axes": AXES + "return w[::-1] + 0j, V[:, ::-1].tolist()",
+    }
+    student.save({})
+    outputs = student.run_all(answers)
+    assert not any("waits" in output or "Warning" in output for output in outputs.values())
+    assert "widget-view" in outputs["spring-turn-the-camera"]
+    assert "image/png" in outputs["spring-turn-the-camera"]
+    assert student.run("print(type(camera_view(ball, np.eye(3), 1)))")[1] == "<class 'list'>\n"
+
+    summary = outputs["spring-summary"]
+    assert "6 of 6" in summary and "older than what is running" in summary
+    assert re.search(r"○ Question A +4 points +blank", summary) and "Not ready" in summary
+    student.save(answers)
+    assert "spring.ipynb is ready to hand in." in student.run("labkit.summary('spring')")[1]
+    student.save(answers | {"camera_view": CAMERA + "return 'never run'"})
+    assert "differs from what is running, in camera_view" in student.run("labkit.summary()")[1]
+
+    play = next(c.source for c in student.notebook.cells if c.id == "spring-turn-the-camera")
+    output = student.run(f"sys.modules['ipywidgets'] = None\n{play}")[1]
+    student.run("del sys.modules['ipywidgets']")
+    assert "image/png" in output and "widget-view" not in output
+
+
+def test_other_errors_stay_errors(student):
+    student.run("%reset -f")
+    student.run(student.notebook.cells[1].source)
+    student.run(student.models["variance_along"])
+    assert student.run("needs('camera_view')")[0] == "ok"
+    assert student.run("camera_view(1, 2, 3)") == ("error", "Traceback")
+    assert student.run("needs('variance_along')\n1 / 0") == ("error", "Traceback")
+    assert student.run("needs('variance_along')\nraise NotImplementedError()")[0] == "ok"
+    grading = "import os\nos.environ['NBGRADER_EXECUTION'] = 'autograde'\nneeds('camera_view')"
+    assert student.run(grading) == ("error", "Traceback")
+    student.run("del os.environ['NBGRADER_EXECUTION']")
+
+
+OWN = {
+    "counts": (
+        "def counts(text):\n    return {w: text.split().count(w) for w in text.split()}",
+        "[Example('a sentence', {'text': 'a b a c a b'})]",
+    ),
+    "look_up": (
+        "def look_up(table, key):\n    return table[key]",
+        "[Example('a pair', {'table': {(1, 2): {'x'}}, 'key': (1, 2)}),"
+        " Example('no entry', {'table': {}, 'key': None})]",
+    ),
+    "adults": (
+        "def adults(people):\n    return people[people.age >= 18]",
+        "[Example('three people', {'people': pd.DataFrame({'age': [5, 18, 40], 'town': ['a', None, 'c']})})]",
+    ),
+    "add_one": (
+        "def add_one(items):\n    items.append(True)",
+        "[Example('two items', {'items': [None, 'x']})]",
+    ),
+    "scaled": ("def scaled(v):\n    return M @ v", "[Example('ones', {'v': np.ones(2)})]"),
+    "unbanked": ("def unbanked(x):\n    return x", None),
+}
+
+
+@pytest.fixture(scope="module")
+def own(tmp_path_factory):
+    """An instructor's own assignment, with examples and nothing else in its bank."""
+    root = tmp_path_factory.mktemp("own")
+    shutil.copytree(REPO / "labkit", root / "labkit")
+    shutil.copytree(REPO / "data", root / "data")
+    (root / "bank/hw").mkdir(parents=True)
+    setup = "import numpy as np\nimport labkit\nfrom labkit import check"
+    given = "open('litter', 'w').close()\nM = np.zeros((2, 2))\nnp.fill_diagonal(M, 2)"
+    cells = [new_code_cell(setup), new_code_cell(given)]
+    for name, (model, examples) in OWN.items():
+        cells += [answer_cell(model), hidden_test_cell(f"test_{name}", 2, f"assert {name}")]
+        if examples:
+            imports = "import numpy as np, pandas as pd\nfrom eigenlab.course.bank import Example"
+            (root / f"bank/hw/{name}.py").write_text(f"{imports}\nEXAMPLES = {examples}")
+    cells.append(graded_cell(new_markdown_cell, "why", "So.", grade=True, solution=True, points=3))
+    return Classroom.create(root, notebooks={"work": notebook_of(cells, trusted=True)})
+
+
+def test_examples_alone_check_an_instructors_exercises(own):
+    expected = {model: "✓" for model, examples in OWN.values() if examples and "M @" not in model}
+    expected |= {
+        "def scaled(v):\n    return 2 * v": "✓",
+        "def counts(text):\n    return {w: text.split().count(w) - 1 for w in text.split()}": "1 less",
+        "def counts(text):\n    return set(text.split())": "is a set, where a dictionary",
+        "def look_up(table, key):\n    return table.get(key)": "should raise KeyError",
+        "def adults(people):\n    return people[people.age > 18]": "A comparison is wrong",
+        "def adults(people):\n    return people[1:].reset_index(drop=True)": "the wrong index",
+        "def add_one(items):\n    return None": "items after the call is wrong",
+        "def unbanked(x):\n    return 5": "· unbanked: this exercise has no examples",
+        "def unbanked(x):\n    raise NotImplementedError()": "not attempted",
+    }
+    outputs = checked(own.root / "release/hw", list(expected))
+    assert [outputs[a] for a, words in expected.items() if words not in outputs[a]] == []
+
+
+def test_the_checks_follow_the_source(own, tmp_path):
+    course = own.copy_to(tmp_path / "course")
+    source, release = course.root / "source/hw", course.root / "release/hw"
+    assert not (source / "litter").exists() and not (source / "data").exists()
+    (source / "data").mkdir()
+    (source / "data/README.md").write_text("Mine.")
+    course.edit_source("np.fill_diagonal(M, 2)", "np.fill_diagonal(M, 3); labkit.load_mnist(1)")
+    course.edit_source('"points": 3', '"points": 7')
+    course.ok("release")
+    assert (release / "data/README.md").read_text() == "Mine."
+    assert (release / "data/mnist_6000.npz").exists()
+    output = run(release, "def scaled(v):\n    return 3 * v\nlabkit.summary('renamed')")
+    assert "✓ scaled" in output and re.search(r"why +7 points +blank", output)
+    assert "hand in work.ipynb." in output
+
+
+def test_a_comment_that_mentions_the_kit_releases_nothing(small):
+    shutil.copytree(REPO / "labkit", small.root / "labkit")
+    small.edit_source("import numpy as np", "import numpy as np  # import labkit")
+    small.ok("release")
+    assert [path.name for path in (small.root / "release/hw").iterdir()] == ["work.ipynb"]

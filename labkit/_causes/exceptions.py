@@ -134,8 +134,8 @@ _EXPLANATIONS = [
     ),
     (
         r"NameError: name '(\w+)'",
-        "Nothing is called `{0}` here. Check its spelling, and that it is a parameter, is set above "
-        "or is imported.",
+        "Nothing is called `{0}` here. Check its spelling, and that it is a parameter, is set "
+        "above or is imported.",
     ),
     (r"module '([\w.]+)' has no attribute '(\w+)'", "`{0}` has nothing called `{1}`."),
     (r"'([\w.]+)' object has no attribute '(\w+)'", "This is a `{0}`, which has no `{1}`."),

@@ -83,7 +83,10 @@ def _reordered(cases: list[Case]) -> Relation | None:
         if all(close(view(case.got), view(case.want)) for case in cases):
             return Relation(f"has the right {lines}, in the wrong order", _ORDER)
     shifted = "Check where each range, slice or index starts and ends."
-    if evidence(cases) > 2 and max(case.want.size for case in cases) > 2:
+    # With evenly spaced entries, a shift looks the same as an offset.
+    if evidence(cases) > 2 and any(
+        c.want.size > 2 and np.ptp(c.got - c.want) > 1e-6 for c in cases
+    ):
         long = [case for case in cases if case.want.size > 2]
         if always(long, lambda c: close(c.got[1:], c.want[:-1]) or close(c.got[:-1], c.want[1:])):
             return Relation("has its entries one place out", shifted)
