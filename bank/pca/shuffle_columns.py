@@ -42,7 +42,7 @@ def within_rows(X, rng):
     return rng.permuted(X, axis=1)
 
 
-@mistake("Entries are dealt out over the whole matrix. Each must stay in its column.")
+@mistake("The columns do not keep their own entries, as when the whole matrix is dealt out.")
 def whole_matrix(X, rng):
     return rng.permuted(X)
 

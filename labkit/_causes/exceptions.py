@@ -36,7 +36,7 @@ _EXPLANATIONS = [
     ),
     (
         r"matmul: Input operand \d does not have enough|unsupported operand type\(s\) for @",
-        "`@` multiplies matrices, and one side of it is a single number or a list.",
+        "`@` multiplies matrices, and one side is not one: a number, a list or an uncalled method.",
     ),
     (
         r"could not be broadcast|non-broadcastable|shape mismatch",

@@ -130,7 +130,7 @@ def unnamed_factor_or_offset(cases: list[Case]) -> Relation | None:
     got, want = (np.concatenate([vars(c)[side].ravel() for c in cases]) for side in ("got", "want"))
     # Numbers on their own can only be compared across the examples.
     groups = cases if max(evidence([case]) for case in cases) > 2 else [Case(got, want)]
-    if evidence(groups) < 3 or not got.any():
+    if evidence(groups) < 3 or np.abs(got).max() < 1e-9:
         return None
     if always(groups, lambda c: close(c.got, c.want * _factor(c.got, c.want))):
         hint = "The pattern is right and the scale is not. Check what you multiply or divide by."

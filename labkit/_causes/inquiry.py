@@ -132,6 +132,8 @@ class Inquiry:
             return "The result is text, where it should be the value itself."
         if len(labels) > 1 and ", " not in detail.partition("shape")[0]:
             return f"The function should return {len(labels)} things: {', '.join(labels)}."
+        if detail.startswith("an object") or ", an object" in detail:
+            return "The function returns another kind of object where numbers are asked for."
         if detail.startswith("a tuple"):
             return "The function returns several things, where one is asked for."
         return ""

@@ -11,7 +11,7 @@ from .values import value_relation
 
 Test = Callable[[Case], Any]
 
-_ENDS = "Check where each slice or range starts and ends."
+_ENDS = "Check where each slice, range or loop starts and ends, and what it keeps."
 _LAYOUTS: list[tuple[Callable[[Case], Any], str, str]] = [
     (
         lambda c: c.got.reshape(c.want.shape) if c.got.ndim > c.want.ndim else None,

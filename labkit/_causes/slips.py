@@ -70,7 +70,6 @@ _OPTIONS = [
 STEPS: list[tuple[Callable[[Any], Any], str]] = [
     (lambda a: a.T, _TRANSPOSE),
     (lambda a: -a, _SIGN),
-    (lambda a: a - a.mean(axis=0), "Data is used that has not been centred, column by column."),
     (lambda a: a / np.linalg.norm(a), "A vector is used as if it had length 1."),
     (lambda a: a[::-1], "Something is in the wrong order."),
     (lambda a: a[:, ::-1], "Columns are in the wrong order."),
@@ -136,7 +135,7 @@ def _subscripts(node: ast.Subscript) -> Iterator[Slip]:
     else:
         yield 0, _with(node, slice=ast.Tuple([ast.Slice(), index], ast.Load())), _ROWS
     last = index.elts[-1] if isinstance(index, ast.Tuple) and index.elts else index
-    if not isinstance(last, ast.Slice):
+    if not isinstance(last, ast.Slice) and not ast.unparse(node.value).endswith(".shape"):
         up_to: ast.expr = ast.Slice(upper=last)
         if isinstance(index, ast.Tuple):
             up_to = _with(index, elts=[*index.elts[:-1], up_to])
@@ -179,7 +178,9 @@ def slips(
     """`names` are the function's variables, with its parameters."""
     if isinstance(node, ast.BinOp | ast.AugAssign):
         for written, meant, cause in _OPERATORS:
-            if isinstance(node.op, written):
+            # Times 1 is no product: that edit only takes the term away.
+            drops_one = meant is ast.Mult and ast.unparse(getattr(node, "right", node)) == "1"
+            if isinstance(node.op, written) and not drops_one:
                 yield 0, _with(node, op=meant()), cause
     if isinstance(node, ast.BinOp):
         yield from _operations(node)
@@ -213,7 +214,10 @@ def slips(
         yield 1, total, "Each turn of the loop overwrites what the turns before it found."
 
     is_variable = isinstance(node, ast.Name) and node.id in names
-    if not isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
+    is_target = isinstance(parent, ast.Subscript) and isinstance(parent.ctx, ast.Store)
+    if (is_target and node is getattr(parent, "value", None)) or not isinstance(
+        getattr(node, "ctx", ast.Load()), ast.Load
+    ):
         return
     if is_variable:
         cause = "The wrong variable is used, or one that is out of date."

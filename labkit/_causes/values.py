@@ -177,6 +177,6 @@ def value_relation(cases: list[Case]) -> Relation | None:
         return found
     if all(close(case.got, case.want, rtol=5e-3) for case in cases):
         return Relation("is close, but not close enough")
-    if not any(case.got.any() for case in cases):
+    if all(np.abs(case.got).max() < 1e-9 for case in cases):
         return Relation("is zero throughout")
     return unnamed_factor_or_offset(cases) or _partly(cases)
