@@ -1,0 +1,1 @@
+"""The marking page: a small Flask application over results/marking/."""

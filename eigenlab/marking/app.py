@@ -1,0 +1,73 @@
+"""The web application's door: who may come in, and what the browser may do with the answer."""
+
+from typing import Any
+from urllib.parse import urlsplit
+
+from flask import Flask, Response, abort, g, jsonify, request
+from sqlalchemy.exc import DatabaseError
+from werkzeug.exceptions import HTTPException
+
+from ..errors import EigenlabError
+from ..files import MB
+from ..results.marking import team
+from .pile import Desk
+from .routes import routes
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'",
+    "Referrer-Policy": "same-origin",  # the address holds the token
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+_NO_LINK = "This link does not work: it is incomplete, or was revoked. Ask the instructor for one."
+
+
+def create_app(desk: Desk) -> Flask:
+    app = Flask(__name__, static_folder=None)
+    app.config["MAX_CONTENT_LENGTH"] = 8 * MB
+    app.register_blueprint(routes)
+
+    @app.before_request
+    def admit() -> None:
+        (request.view_args or {}).pop("token", None)
+        with desk.engine.connect() as db:
+            marker = team.marker_with(db, desk.assignment, request.path.split("/")[1])
+        if not marker:
+            abort(403, _NO_LINK)
+        if _is_cross_site():
+            abort(403, "Requests from other sites are refused.")
+        if request.method == "POST" and not isinstance(request.json, dict):
+            abort(400)
+        g.desk, g.marker = desk, marker
+
+    @app.after_request
+    def restrict(response: Response) -> Response:
+        response.headers.update(_HEADERS)
+        return response
+
+    app.register_error_handler(HTTPException, lambda error: _failure(error.description, error.code))
+    app.register_error_handler(EigenlabError, lambda error: _failure(error, 422))
+    app.register_error_handler(
+        DatabaseError, lambda error: _failure(f"The gradebook cannot be used: {error.orig}.", 503)
+    )
+    return app
+
+
+def _is_cross_site() -> bool:
+    """A link in an email may open the page. Nothing else may come from elsewhere."""
+    headers = request.headers
+    if request.endpoint == "marking.page" and headers.get("Sec-Fetch-Dest") == "document":
+        return False
+    # A proxy may change Host, so the browser's own word comes first, where it gives one.
+    if site := headers.get("Sec-Fetch-Site"):
+        return site not in ("same-origin", "none")
+    return "Origin" in headers and urlsplit(headers["Origin"]).netloc != request.host
+
+
+def _failure(message: Any, status: int) -> tuple[Response, int]:
+    if request.accept_mimetypes.best == "text/html":
+        return Response(str(message), mimetype="text/plain"), status
+    return jsonify(error=str(message)), status

@@ -1,0 +1,93 @@
+"""Serve an assignment's marking page, or find the process that already does."""
+
+import logging
+import socket
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ..course import tables
+from ..course.folder import Course
+from ..course.released import Released
+from ..errors import EigenlabError
+from ..results.marking import team
+from ..results.marking.tables import writing
+
+LOOPBACK = "127.0.0.1"
+_USUAL_PORT = 8470
+_THREADS = 8
+
+
+@dataclass
+class Site:
+    address: str
+    tokens: dict[str, str]  # by marker
+    server: Any = None  # with `run` and `close`; None if another process is serving
+    news: list[str] = field(default_factory=list)
+
+    def link(self, marker: str = team.INSTRUCTOR) -> str:
+        return f"{self.address}/{self.tokens[marker]}/"
+
+
+def change_team(
+    course: Course, assignment: str, invited: Sequence[str] = (), revoked: Sequence[str] = ()
+) -> dict[str, str]:
+    """It takes effect at once, even on a page that is being served."""
+    Released.load(course, assignment)
+    with tables.database(course) as engine, writing(engine) as db:
+        team.admit_instructor(db, assignment)
+        for name in revoked:
+            team.revoke(db, assignment, name)
+        for name in invited:
+            team.invite(db, assignment, name)
+        return team.tokens(db, assignment)
+
+
+@contextmanager
+def opened(
+    course: Course, assignment: str, host: str = LOOPBACK, port: int | None = None
+) -> Iterator[Site]:
+    tokens = change_team(course, assignment)
+    note = course.state / "marking" / f"{assignment}.address"
+    note.parent.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(note.with_suffix(".lock"), timeout=0))
+        except Timeout:
+            yield Site(note.read_text(), tokens)
+            return
+        last_port = note.read_text().rpartition(":")[2] if note.exists() else ""
+        listener = stack.enter_context(_listen(host, port, int(last_port or _USUAL_PORT)))
+        name = socket.gethostname() if host in ("0.0.0.0", "::") else host
+        address = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
+        note.write_text(address)
+
+        from waitress import create_server
+
+        from .app import create_app
+        from .pile import Desk
+
+        desk = Desk(course, assignment, stack.enter_context(tables.database(course)))
+        for question in desk.pile.questions.values():
+            if question.is_manual:
+                desk.pile.stack(question)
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is no fault
+        server = create_server(create_app(desk), sockets=[listener], threads=_THREADS, ident="")
+        news = [*desk.news]
+        if not desk.pile.students:
+            news.append(f"There is nothing to mark yet: run `eigenlab grade {assignment}`.")
+        yield Site(address, tokens, stack.enter_context(closing(server)), news)
+
+
+def _listen(host: str, port: int | None, usual: int) -> socket.socket:
+    """Links outlive a restart, so the port is the last one if that is free."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    for choice in [usual, 0] if port is None else [port]:
+        try:
+            return socket.create_server((host, choice), family=family)
+        except (OSError, OverflowError, TypeError) as error:
+            reason = str(getattr(error, "strerror", None) or error).partition(" (")[0]
+    raise EigenlabError(f"Cannot listen on {host}, port {choice}: {reason}. See --host and --port.")

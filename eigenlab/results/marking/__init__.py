@@ -1,0 +1,1 @@
+"""Marking by hand, as data: questions, rubrics, marks, markers and the log."""
