@@ -67,8 +67,8 @@ def difference_html(old: str, new: str) -> Markup:
     before, after = (re.findall(r"\s+|\S+\s*", text) for text in (old, new))
     steps = [("replace", 0, len(before), 0, len(after))]
     if max(len(before), len(after)) <= _MOST_COMPARED:
-        words = ([word.strip() for word in text] for text in (before, after))
-        steps = list(SequenceMatcher(None, *words).get_opcodes())
+        one, other = ([word.strip() for word in text] for text in (before, after))
+        steps = list(SequenceMatcher(None, one, other).get_opcodes())
     parts = []
     for step, start, end, new_start, new_end in steps:
         gone, come = "".join(before[start:end]), "".join(after[new_start:new_end])

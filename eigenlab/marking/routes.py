@@ -180,7 +180,9 @@ def notebook() -> Data:
 def history() -> Data:
     pile, asked = _question(g.desk.pile)
     with g.desk.engine.connect() as db:
-        return {"log": views.history(db, pile, **asked.key, student=pile.student(_text("code")))}
+        return {
+            "log": views.history(db, pile, asked.key | {"student": pile.student(_text("code"))})
+        }
 
 
 @routes.get("/file/<code>/<int:number>")

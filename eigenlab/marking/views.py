@@ -31,7 +31,7 @@ def overview(db: Connection, pile: Pile, marker: str) -> Data:
         "students": len(pile.students),
         "ungraded": pile.ungraded,
         "links": [link for link in links.items() if link[0] != team.INSTRUCTOR],
-        "log": history(db, pile, _MOST_LOGGED, assignment=released.name),
+        "log": history(db, pile, {"assignment": released.name}, _MOST_LOGGED),
     }
 
 
@@ -121,7 +121,9 @@ def notebook(pile: Pile, question: Question, student: str) -> str:
     return display.notebook_html(cells, found.cells, question.master, _folder(pile, student))
 
 
-def history(db: Connection, pile: Pile, most: int | None = None, **about: str) -> list[Data]:
+def history(
+    db: Connection, pile: Pile, about: dict[str, str], most: int | None = None
+) -> list[Data]:
     query = select(tables.log).filter_by(**about).order_by(tables.log.c.id.desc()).limit(most)
     titles = {name: question.title for name, question in pile.questions.items()}
     return [

@@ -39,7 +39,7 @@ def master_of(
             released=shown.source,
             hidden="".join(region.findall(cell.source)),
             attachments=shown.get("attachments", {}),
- model_attachments=written.get("attachments", {}),
+            model_attachments=written.get("attachments", {}),
         )
         for position, (written, cell, shown) in enumerate(
             zip(model.cells, graded.cells, released.cells, strict=True)

@@ -11,9 +11,12 @@ from ..course.settings import CONFIG_FILE
 from ..errors import EigenlabError
 from ..files import remove
 from ..results.standings import Standings, read_standings
-from .grade import grade
+from .grade import grade_class
 from .init import TEMPLATE, copy_course
+from .progress import Progress
 from .release import release
+from .runners import local_runner
+from .sample_class import CLASSMATES, hand_in_classmates, sharing_one_run
 from .samples import (
     MADE_BY_DEMO,
     SAMPLES,
@@ -39,7 +42,11 @@ def demo(here: Path, progress: bool = False) -> Demo:
         course = released.course
         # The samples are the course's own code, so they need no sandbox.
         course.sandbox = replace(course.sandbox, required=False)
-        shown.faults |= grade(course, released.name, progress=progress).faults
+        runner = sharing_one_run(released, local_runner(course))
+        counter = Progress(f"Grading {released.name}:", silent=not progress)
+        with course.lock(released.name):
+            shown.faults |= grade_class(released, runner, SAMPLES, progress=counter).faults
+            shown.faults |= grade_class(released, runner, CLASSMATES).faults
         shown.standings.append(read_standings(released))
     if assignments and (here / CONFIG_FILE).exists():
         shown.copied_here = show_samples(course, Course.open(here))
@@ -51,7 +58,7 @@ def build_demo(here: Path) -> list[Released]:
     root = here / DEMO_FOLDER
     if root.exists() and not (root / MADE_BY_DEMO).exists():
         raise EigenlabError(f"{DEMO_FOLDER}/ exists, and the demo did not make it. Move it away.")
-    if strangers := {path.name for path in root.glob("submitted/*")} - set(SAMPLES):
+    if strangers := {path.name for path in root.glob("submitted/*")} - {*SAMPLES, *CLASSMATES}:
         raise EigenlabError(
             f"{DEMO_FOLDER}/ holds a hand-in from {min(strangers)}, which a new demo would "
             "delete. Move or delete the folder first."
@@ -69,10 +76,12 @@ def build_demo(here: Path) -> list[Released]:
             answers = [model_answers(master), partly_right_answers(released, master), {}]
             for student, filled_in in zip(SAMPLES, answers, strict=True):
                 hand_in(released, student, master, filled_in)
+        hand_in_classmates(released)
         assignments.append(released)
+    students = [s for s in (*SAMPLES, *CLASSMATES) if (root / "submitted" / s).exists()]
     with (root / "grades.csv").open("w", newline="", encoding="utf-8") as sheet:
         header = ["id", *(f"{released.name} (out of 20)" for released in assignments)]
-        csv.writer(sheet).writerows([header, *([s] + [""] * len(assignments) for s in SAMPLES)])
+        csv.writer(sheet).writerows([header, *([s] + [""] * len(assignments) for s in students)])
     return assignments
 
 

@@ -34,15 +34,19 @@ def partly_right_answers(released: Released, master: Master) -> dict[str, str]:
 
 def hand_in(released: Released, student: str, master: Master, answers: Mapping[str, str]) -> Path:
     """Write the released notebook, filled in with `answers`, as this student's hand-in."""
+    path = released.course.path("submitted", released.name, student) / f"{master.name}.ipynb"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(filled_in(released, master, answers))
+    return path
+
+
+def filled_in(released: Released, master: Master, answers: Mapping[str, str]) -> str:
     name = f"{master.name}.ipynb"
     notebook = json.loads((released.course.path("release", released.name) / name).read_bytes())
     for cell in notebook["cells"]:
         grade_id = cell["metadata"].get("nbgrader", {}).get("grade_id")
         cell["source"] = answers.get(grade_id, cell["source"])
-    path = released.course.path("submitted", released.name, student) / name
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(notebook, indent=1))
-    return path
+    return json.dumps(notebook, indent=1)
 
 
 def remove_samples(course: Course) -> None:

@@ -17,8 +17,15 @@ const everywhere = {
   },
 };
 
+// While a key that opens a box waits its turn, what is typed belongs in that box.
+let isBoxComing = false;
+
 function press(key) {
-  inTurn(() => (everywhere[key] ?? (desk.question && keys[key]) ?? (desk.answer && answerKeys[key]))?.());
+  const done = inTurn(() => (everywhere[key] ?? (desk.question && keys[key]) ?? (desk.answer && answerKeys[key]))?.());
+  if ("cpqel".includes(key)) {
+    isBoxComing = true;
+    done.then(() => (isBoxComing = false));
+  }
 }
 
 async function follow(hash) {
@@ -51,6 +58,9 @@ addEventListener("keydown", (event) => {
     event.preventDefault();
     $("#scroller").focus();
     if (isDone) press("Enter");
+  } else if (isBoxComing && !hasCommand) {
+    event.preventDefault();
+    if (event.key.length === 1) inTurn(() => document.execCommand("insertText", false, event.key));
   } else if (hasCommand || (event.altKey && key.length > 1)) {
     if (key === "z" && desk.question) press("u");
   } else if (key === "Enter" && target.matches("a, summary, button:not(.item)")) {

@@ -61,7 +61,7 @@ function comparison(questions) {
   return markers.length > 0 && [
     h("h2", {}, "Each marker's mean"),
     h("p.quiet", {}, "The number of answers is in brackets. Like answers sit together, so a gap is a reason to look, and proves nothing."),
-    table(["Question", ...markers], questions.map((question) => h("tr", {}, name(question), markers.map((marker) => cell(question, marker))))),
+    table(["Question", ...markers], questions.filter((question) => question.markers.length).map((question) => h("tr", {}, name(question), markers.map((marker) => cell(question, marker))))),
   ];
 }
 

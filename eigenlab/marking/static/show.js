@@ -54,6 +54,7 @@ export function showAnswer({ question, answer, filter }) {
   $("#scroller").scrollTop = 0;
   $("#scroller").focus();
   $("#fields").hidden = false;
+  $("#fields").scrollTop = 0;
   $("#next").textContent = (filter && filter !== "open") || !question.is_manual ? "Next in the list" : "Next unmarked";
   for (const name of ["adjustment", "comment", "flag"]) $(`#${name}`).value = "";
 }

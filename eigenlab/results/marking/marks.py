@@ -35,7 +35,7 @@ class Given:
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> "Given":
-        return cls(**stored | {"ticks": tuple(stored["ticks"])})
+        return replace(cls(**stored), ticks=tuple(stored["ticks"]))
 
 
 @dataclass(slots=True)
@@ -95,7 +95,7 @@ def marks_of(
         working, (comment_row, text) = workings.get(student), remarks.get(student, (None, ""))
         if working and is_same(working.points, by_hand):
             given = Given(tuple(working.ticks), working.adjustment, text, working.flag)
-            origin = working.marker, working.time, None
+            origin: tuple[str, str, Any] = working.marker, working.time, None
         else:
             given = Given((), by_hand, text, working.flag if working else "")
             replaced = working if working and working.points is not None else None
@@ -133,8 +133,12 @@ def give(db: Connection, question: Question, marker: str, changes: Sequence[Chan
             continue
         key = question.key | {"student": change.student}
         about = db.execute(select(tables.marked_answers).filter_by(**key)).mappings().first()
-        before = {"given": asdict(old.given), "marker": old.marker, "points": old.by_hand}
-        before |= {"is_outdated": old.is_outdated, "about": about and dict(about)}
+        before: dict[str, Any] = {
+            "given": asdict(old.given),
+            "marker": old.marker,
+            "points": old.by_hand,
+        }
+        before |= {"is_outdated": old.is_outdated, "about": dict(about or {})}
         # A comment or a question alone neither takes over a mark nor vouches for it.
         is_outdated = old.is_outdated and not is_decision
         owner = marker if is_decision or old.by_hand is None else old.marker
@@ -184,10 +188,10 @@ def is_same(one: float | None, other: float | None) -> bool:
     return math.isclose(one, other, abs_tol=1e-6)
 
 
-def _latest_step(db: Connection, assignment: str, marker: str) -> str | None:
+def _latest_step(db: Connection, assignment: str, marker: str) -> str:
     log = tables.log
     mine = select(log.c.step).filter_by(assignment=assignment, marker=marker, can_undo=True)
-    return db.scalar(mine.order_by(log.c.id.desc()).limit(1))
+    return str(db.scalar(mine.order_by(log.c.id.desc()).limit(1)) or "")
 
 
 def _unchanged(

@@ -32,7 +32,7 @@ class Rubric:
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> "Rubric":
-        return cls(**stored | {"items": tuple(Item(**item) for item in stored["items"])})
+        return replace(cls(**stored), items=tuple(Item(**item) for item in stored["items"]))
 
     @property
     def version(self) -> str:
