@@ -5,6 +5,12 @@ nbgrader's other settings may be added here too.
 
 c = get_config()
 
+# The course's name, as students read it on every page.
+c.Course.name = "Eigenlab"
+# The assignments whose tests run out of students' reach, such as ["ps1"]. PCA and NMF, and those
+# that `eigenlab new` starts, have this already.
+c.Course.trusted_tests = []
+
 # The course's name in nbgrader's exchange on JupyterHub.
 c.CourseDirectory.course_id = "eigenlab"
 
@@ -22,10 +28,13 @@ c.Limits.memory_mb = 2048
 c.Limits.output_mb = 1
 # The size of one handed-in file.
 c.Limits.file_mb = 100
+# All that one hand-in's code may write to disk.
+c.Limits.disk_mb = 2048
 
-# Real hand-ins are refused on a system with no sandbox (Linux before 6.7, or macOS). With False
-# they are graded anyway, and students' code can then read and change whatever you can.
+# Students' code runs in the first sandbox that passes a trial here: see `eigenlab doctor`. With
+# none, real hand-ins are refused, unless this is False. Do that only in a disposable account.
 c.Sandbox.required = True
+c.Sandbox.backend = "auto"  # or "landlock", "bubblewrap", "user" or "seatbelt"
 
 # --- Limits on a download from the learning management system, once unpacked. ---
 

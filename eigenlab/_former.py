@@ -1,5 +1,6 @@
 """Short equivalents of released names whose job has gone. Only _moved.py leads here."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from nbformat import NotebookNode, read
@@ -7,8 +8,20 @@ from nbgrader.preprocessors import NbGraderPreprocessor
 
 from .api import Course
 from .course import folder
+from .execution.kernel import Kernel
+from .execution.values import Named
 
 Resources = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class RemoteFunction(Named):
+    """Calls the function of this name in a kernel."""
+
+    kernel: Kernel
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.kernel.fetch(self.name)(*args, **kwargs)
 
 
 class GradeHandIn(NbGraderPreprocessor):

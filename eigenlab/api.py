@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .workflows.audit import FunctionAudit
     from .workflows.collect import Collected
     from .workflows.demo import Demo
+    from .workflows.explain import Explanation
     from .workflows.export import Exported
     from .workflows.feedback import Feedback
     from .workflows.grade import Outcome
@@ -64,11 +65,23 @@ class Course:
         """The names of the assignments in source/."""
         return self._folder.assignments()
 
-    def release(self, assignment: str) -> Release:
-        """Generate what students get, as a folder and a zip."""
+    def new(self, name: str) -> Path:
+        """Start an assignment from a small one that works, and return its notebook."""
+        from .workflows.new import new
+
+        return new(self._folder, name)
+
+    def release(
+        self, assignment: str, *, rescale: bool = False, drop_marks: bool = False
+    ) -> Release:
+        """Generate what students get, once the model answers have earned every automatic point.
+
+        Marks by hand on a question whose points have changed go back to be marked or, with
+        `rescale`, are scaled. Removing a question that has such marks needs `drop_marks`.
+        """
         from .workflows.release import make_release
 
-        return make_release(self._folder, assignment)
+        return make_release(self._folder, assignment, rescale, drop_marks)
 
     def student_copy(self) -> list[str]:
         """Copy the releases to student-copy/. Returns the files that differ, and were kept."""
@@ -111,6 +124,12 @@ class Course:
         from .results.standings import read_standings
 
         return read_standings(Released.load(self._folder, assignment))
+
+    def explain(self, assignment: str, student: str, exercise: str | None = None) -> Explanation:
+        """All that lies behind a student's mark, or one exercise's. It quotes hidden tests."""
+        from .workflows.explain import explain
+
+        return explain(self._folder, assignment, student, exercise)
 
     def export(
         self,

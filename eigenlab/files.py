@@ -71,6 +71,8 @@ def copy_files(files: dict[str, Path], folder: Path) -> None:
     for name, path in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, folder / name)
+        if path.stat().st_mode & 0o100:  # a script must stay one
+            (folder / name).chmod(0o755)
 
 
 def remove(path: Path) -> None:

@@ -50,6 +50,16 @@ def hidden_test_cell(grade_id, points, hidden):
     return graded_cell(new_code_cell, grade_id, text, grade=True, locked=True, points=points)
 
 
+def exercise_cells(name, given, model, test, points=1):
+    """A given cell, an answer and a test. The answer's cell is called `name`."""
+    answer = f"### BEGIN SOLUTION\n{model}\n### END SOLUTION"
+    return [
+        graded_cell(new_code_cell, f"given-{name}", given, locked=True),
+        graded_cell(new_code_cell, name, answer, solution=True),
+        graded_cell(new_code_cell, f"check-{name}", test, grade=True, locked=True, points=points),
+    ]
+
+
 def notebook_of(cells, trusted=False):
     kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
     extra = {"eigenlab": {"trusted_tests": True}} if trusted else {}
@@ -104,6 +114,7 @@ def eigenlab(root, *arguments):
 def program(root, name, *arguments, **options):
     """Run one of the environment's programs, as a user who has not activated it would."""
     environment = {**os.environ, "PATH": os.defpath, **options.pop("env", {})}
+    environment.pop("PYTEST_CURRENT_TEST", None)  # ipykernel behaves differently where it is set
     return subprocess.run(
         [BIN / name, *map(str, arguments)],
         cwd=root,
@@ -111,7 +122,7 @@ def program(root, name, *arguments, **options):
         text=True,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        timeout=600,
+        timeout=3600,
         **options,
     )
 
@@ -126,14 +137,18 @@ class Classroom:
             self.configure("c.Sandbox.required = False")
 
     @classmethod
-    def create(cls, root, assignment="hw", notebooks=None):
+    def create(cls, root, assignment="hw", notebooks=None, files=None, settings=()):
         source = Path(root, "source", assignment)
         source.mkdir(parents=True)
         for name in ("grader_config.py", "nbgrader_config.py"):
             shutil.copy(TEMPLATE / name, root)
         for name, notebook in (notebooks or {"work": small_notebook(True)}).items():
             nbformat.write(notebook, source / f"{name}.ipynb")
+        for name, text in (files or {}).items():
+            (source / name).write_text(text)
+            (source / name).chmod(0o755 if text.startswith("#!") else 0o644)
         classroom = cls(root, assignment)
+        classroom.configure(*settings)
         classroom.ok("release")
         return classroom
 

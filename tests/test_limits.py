@@ -119,6 +119,13 @@ def test_bad_files_are_refused_by_name_within_a_cap_on_time_and_memory(small):
     for student, (content, _) in causes.items():
         path = small.hand_in(student, content)
     os.truncate(path, 3 * 2**30)
+    deep = zipped({"b.zip": zipped({"c.zip": zipped({"work.ipynb": whole})})})
+    small.hand_in("deep zip", deep, "a.zip")
+    small.hand_in("large in all")
+    for number in range(4):
+        os.truncate(small.hand_in("large in all", b"", f"{number}.dat"), 80 * 2**20)
+    causes |= {"deep zip": (0, "limit of 2 zips"), "large in all": (0, "300 MB in all")}
+    small.hand_in("prose", insert(small.filled(), "double", "this is not python (\n" * 30_000))
     small.hand_in("deep code", insert(small.filled(), "double", "(" * 100_000 + "-" * 100_000))
 
     def cap():
@@ -131,4 +138,4 @@ def test_bad_files_are_refused_by_name_within_a_cap_on_time_and_memory(small):
     for student, (_, cause) in causes.items():
         assert (rows[student]["status"], rows[student]["score"]) == ("unreadable", "")
         assert cause in rows[student]["notes"]
-    assert rows["deep code"]["score"] == "6"
+    assert rows["deep code"]["score"] == rows["prose"]["score"] == "6"

@@ -2,36 +2,16 @@
 
 import csv
 import shutil
+import zipfile
 
 import pytest
-from nbformat.v4 import new_code_cell, new_markdown_cell
-from nbgrader.api import Gradebook
+from nbgrader.apps.api import NbGraderAPI
+
+from eigenlab.course.folder import Course
 
 from .edits import copy_answer
-from .support import BIN, RIGHT, Classroom, as_bytes, graded_cell, insert, notebook_of, program
-
-
-def plain_course(room, root):
-    """The same source and hand-ins, under nbgrader with its defaults."""
-    for folder in ("source", "submitted"):
-        shutil.copytree(room.root / folder, root / folder)
-    (root / "nbgrader_config.py").write_text("c = get_config()\n")
-    for command in ("generate_assignment", "autograde"):
-        done = program(
-            root, "nbgrader", command, room.assignment, env={"PATH": f"{BIN}:/usr/bin:/bin"}
-        )
-        assert done.returncode == 0, done.stdout
-    return automatic_marks(root, room.assignment)
-
-
-def automatic_marks(root, assignment):
-    with Gradebook(f"sqlite:///{root}/gradebook.db") as gradebook:
-        return {
-            (submission.student_id, grade.name): grade.auto_score
-            for submission in gradebook.find_assignment(assignment).submissions
-            for notebook in submission.notebooks
-            for grade in notebook.grades
-        }
+from .plain import automatic_marks, plain_course
+from .support import RIGHT, as_bytes, insert, program
 
 
 def test_autograde_gives_the_same_marks_repairs_and_protection(small, tmp_path):
@@ -70,41 +50,21 @@ def test_autograde_gives_the_same_marks_repairs_and_protection(small, tmp_path):
     assert (cut["status"], cut["score"]) == ("unreadable", "")
 
 
-def test_an_ordinary_assignment_gets_plain_nbgraders_marks(tmp_path):
-    def test(name, points, source):
-        return graded_cell(new_code_cell, name, source, grade=True, locked=True, points=points)
+def test_formgraders_buttons_do_what_the_commands_do(small):
+    api = NbGraderAPI(config=Course.open(small.root).config)
+    small.edit_source("Now do it again.", "Once more.")
+    assert api.generate_assignment("hw")["success"]
+    with zipfile.ZipFile(small.root / "release/hw.zip") as archive:
+        assert b"Once more." in archive.read("hw/work.ipynb")
 
-    notebook = notebook_of(
-        [
-            new_code_cell("import sys\nnumbers = [3, 1, 2]", id="given"),
-            graded_cell(
-                new_code_cell,
-                "total",
-                "### BEGIN SOLUTION\ntotal = 6\n### END SOLUTION",
-                solution=True,
-            ),
-            test("exact", 2, "assert total == 6"),
-            test("partial", 4, "min(total, 8) / 2"),
-            test("complains", 1, "if total != 6:\n    print('no', file=sys.stderr)"),
-            test("from_file", 1, "assert open('table.txt').read() == str(total)"),
-            test("text", 1, "'well done'"),
-            graded_cell(new_markdown_cell, "essay", "Model.", solution=True, grade=True, points=3),
-            graded_cell(
-                new_markdown_cell, "task", "Draw something.", task=True, locked=True, points=2
-            ),
-        ]
-    )
-    room = Classroom.create(tmp_path / "ours", notebooks={"work": notebook})
-    (room.root / "source/hw/table.txt").write_text("6")
-    room.ok("release")
-    room.hand_in("right", room.filled({"total": "total = sum(numbers)", "essay": "Mine."}))
-    room.hand_in("partly", room.filled({"total": "total = 5"}))
-    room.hand_in("partly", b"5", "table.txt")
-    room.hand_in("blank", room.filled({}))
-    room.grade()
-    marks = automatic_marks(room.root, "hw")
-    assert marks == plain_course(room, tmp_path / "plain")
-    assert (marks["partly", "partial"], marks["right", "from_file"]) == (2.5, 1)
+    small.hand_in("sample", name="work (1).ipynb")
+    assert api.autograde("hw", "sample")["success"]
+    assert small.standings()["sample"].score == 6
+
+    small.edit_source('"grade_id": "test_double_arrays"', '"grade_id": "test_double"')
+    refused = api.generate_assignment("hw")
+    assert not refused["success"] and len(refused["log"].strip().splitlines()) == 1
+    assert "Once more." in (small.root / "release/hw/work.ipynb").read_text()
 
 
 @pytest.mark.parametrize("assignment", ["pca", "nmf"])
@@ -114,8 +74,7 @@ def test_the_model_earns_every_automatic_point_and_the_blank_none(
     room = real_template.copy_to(tmp_path / "course", assignment)
     room.hand_in_model("model")
     shutil.copytree(room.root / "release" / assignment, room.root / "submitted/blank" / assignment)
-    done = program(room.root, "nbgrader", "autograde", assignment)
-    assert done.returncode == 0, done.stdout
+    room.grade()
     assert {student: s.score for student, s in room.standings().items()} == {
         "model": 75,
         "blank": 0,

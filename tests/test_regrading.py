@@ -1,11 +1,13 @@
 """Statuses, regrading and interruptions: nothing is lost, and nothing is half-written."""
 
+import re
 import signal
 import subprocess
 import time
 
 import psutil
 import pytest
+from nbformat.v4 import new_code_cell
 
 from eigenlab.course.folder import Course
 
@@ -15,6 +17,7 @@ from .support import (
     Classroom,
     answer_cell,
     hidden_test_cell,
+    insert,
     notebook_of,
     small_notebook,
 )
@@ -52,12 +55,17 @@ def test_a_broken_test_is_the_graders_failure_and_not_a_zero(small):
     small.hand_in("sample")
     small.grade()
     small.mark("sample", 4)
-    small.edit_source("secret_expectation = 7351", "import no_such_module")
+    # The model gives 7351, so only a hand-in finds this test's fault.
+    broken = "secret_expectation = 7351 if double(0) == 0 else __import__('no_such_module')"
+    small.edit_source("secret_expectation = 7351", broken)
     small.ok("release")
+    small.hand_in(
+        "sample", small.filled(RIGHT | {"double": "def double(x):\n    return 2 * x + 1e-99"})
+    )
     status, output = small.run("grade")
     assert status == 1 and "failed: the grader failed: test_double is broken" in output
     assert small.exported()["sample"]["score"] == ""
-    small.edit_source("import no_such_module", "secret_expectation = 7351")
+    small.edit_source(broken, "secret_expectation = 7351")
     small.ok("release")
     assert (small.grade()["sample"].status, small.standings()["sample"].score) == ("graded", 10)
 
@@ -100,6 +108,7 @@ def test_a_corrected_test_counts_once_released_and_marks_by_hand_survive(small):
     small.grade()
     small.mark("four", 2.5, "Nearly.")
     small.edit_source("[4, 8, 12]", "[5, 10, 15]")
+    small.edit_source("double(double(x))", "5 * x")
     small.edit_source("What test_double is about", "Reworded")
     output = small.ok("grade")
     assert "Graded 0" in output and "until you run `eigenlab release hw`" in output
@@ -125,17 +134,39 @@ def test_a_mark_by_hand_is_flagged_only_if_its_answer_changed(small):
         assert standing.attention == ["the answer changed after explain was marked"]
 
 
-def test_a_release_may_change_points_but_not_cells_once_work_is_graded(small):
+def test_a_corrected_test_redraws_only_for_those_whose_verdicts_moved(tmp_path):
+    notebook = small_notebook(True)
+    notebook.cells.append(new_code_cell("import uuid\nprint('run', uuid.uuid4())", id="figure"))
+    room = Classroom.create(tmp_path, notebooks={"work": notebook})
+    room.hand_in("right")
+    room.hand_in("wrong", room.filled(WRONG))
+    room.hand_in(
+        "caught", room.filled(RIGHT | {"quadruple": "def quadruple(x):\n    return 4 * abs(x)"})
+    )
+
+    def runs():
+        standings = room.grade()
+        return {
+            n: (s.score, re.findall("run [-0-9a-f]+", room.graded_text(n)))
+            for n, s in standings.items()
+        }
+
+    before = runs()
+    room.edit_source("(sample + 1), [4, 8, 12]", "(sample - 1), [-4, 0, 4]")
+    room.ok("release")
+    after = runs()
+    assert {name for name in before if before[name][1] != after[name][1]} == {"caught"}
+    assert {name: after[name][0] for name in after} == {"right": 6, "wrong": 3, "caught": 3}
+    assert "[-4, 0, 4]" in room.graded_text("right")
+
+
+def test_a_paragraph_added_below_a_marked_answer_goes_back_to_the_marker(small):
     small.hand_in("sample")
     small.grade()
-    small.edit_source('"points": 3', '"points": 5')
-    small.ok("release")
-    assert small.grade()["sample"].score == 8
-    released = (small.root / "release/hw/work.ipynb").read_bytes()
-    small.edit_source("test_double_arrays", "test_double_vectors")
-    assert "test_double_arrays" in small.refuses("release")
-    assert (small.root / "release/hw/work.ipynb").read_bytes() == released
-    assert small.standings()["sample"].score == 8
+    small.mark("sample", 2)
+    small.hand_in("sample", insert(small.filled(), "explain", "And more.", "markdown"))
+    assert small.grade()["sample"].attention == ["the answer changed after explain was marked"]
+    assert f"{RIGHT['explain']}\\n\\nAnd more." in small.graded_text("sample")
 
 
 def test_a_second_run_is_refused(small):
@@ -149,7 +180,12 @@ def test_an_interrupted_run_is_finished_by_the_same_command(small, stop):
     for number in range(30):
         small.hand_in(f"sample-{number}", small.filled(WRONG if number % 2 else RIGHT))
     with subprocess.Popen(
-        [BIN / "eigenlab", "grade", "hw"], cwd=small.root, stderr=subprocess.PIPE, text=True
+        [BIN / "eigenlab", "grade", "hw"],
+        cwd=small.root,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell starts its background jobs with this signal ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as run:
         assert "of 30" in run.stderr.readline()
         children = psutil.Process(run.pid).children(recursive=True)

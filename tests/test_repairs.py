@@ -107,8 +107,9 @@ def test_repairs_are_listed_and_a_clean_hand_in_has_none(graded):
     assert "right copied answer: work.ipynb: merged copied cells: double" in listing
 
 
-def test_the_last_definition_counts(graded):
-    assert graded[1]["last counts"].score == 3
+def test_a_later_wrong_definition_takes_nothing_from_a_right_one_and_is_flagged(graded):
+    standing = graded[1]["last counts"]
+    assert standing.score == 6 and "quadruple" in standing.attention[0]
 
 
 @pytest.mark.parametrize("student", ["written below", "written in question"])

@@ -35,6 +35,16 @@ TRUSTED_ONLY = {
     "helper named like an import": [
         "def assert_allclose(x):\n    return 2 * x\ndef double(x):\n    return assert_allclose(x)"
     ],
+    "filled in by a call": [
+        "M = np.zeros((3, 3))\nnp.fill_diagonal(M, 2)\ndef double(x):\n    return M[0, 0] * x"
+    ],
+    "table filled by a helper": [
+        "T = {}\ndef fill():\n    T['two'] = 2\nfill()\ndef double(x):\n    return T['two'] * x"
+    ],
+    "made by exec": [
+        "def double(x):\n    raise NotImplementedError()",
+        "exec('double = lambda x: 2 * x')",
+    ],
     "unknown type hint": ["def double(x: pandas.Series):\n    return 2 * x"],
 }
 
@@ -70,10 +80,17 @@ def test_a_wrong_function_under_another_name_costs_only_its_own_points(small):
 
 
 def test_a_last_definition_that_loses_points_is_flagged(small):
-    small.hand_in("sample", written(small, [DOUBLE, WRONG]))
-    assert small.grade()["sample"].attention == [
+    small.hand_in("both wrong", written(small, [WRONG, f"{WRONG} + 1"]))
+    small.hand_in("right at its tests", written(small, [DOUBLE, WRONG]))
+    standings = small.grade()
+    assert standings["both wrong"].attention == [
         "work.ipynb: lost points with the last of several definitions of double"
     ]
+    assert standings["right at its tests"].score == 6
+    assert (
+        "double earns 3 when the whole notebook runs in order"
+        in standings["right at its tests"].attention[0]
+    )
 
 
 def test_an_ordinary_answer_may_use_a_given_variable_but_not_replace_an_assert(tmp_path):

@@ -1,7 +1,7 @@
 """All that grading needs of an assignment, on any machine."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from ..errors import EigenlabError
@@ -22,6 +22,8 @@ class Bundle:
     support: Path  # the assignment's files other than notebooks
     limits: Limits
     students_own: tuple[str, ...] = ()  # support files of which the student's version is used
+    # The course's other notebooks, with their cells' digests, to know one handed in by mistake.
+    others: dict[str, list[str]] = field(default_factory=dict)
 
     def write(self, folder: Path) -> None:
         (folder / _SUPPORT).mkdir(parents=True)
@@ -40,4 +42,5 @@ class Bundle:
             folder.resolve() / _SUPPORT,
             Limits(**stored["limits"]),
             tuple(stored["students_own"]),
+            stored["others"],
         )

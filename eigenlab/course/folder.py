@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from traitlets.config import Config
 
 from ..errors import EigenlabError
-from .settings import Downloads, Lateness, Limits, Sandbox, read_config, read_section
+from .settings import About, Downloads, Lateness, Limits, Sandbox, read_config, read_section
 
 if TYPE_CHECKING:
     from nbgrader.api import Gradebook
@@ -40,8 +40,7 @@ class Course:
         if directory:
             self.directory = directory
         self.root = Path(self.setting("root")).absolute()
-        # As students read it, on every page.
-        self.name = str(config.get("Course", {}).get("name", ""))
+        self.name = read_section(config, About).name  # as students read it, on every page
         self.state = self.root / ".eigenlab"
         self.limits = read_section(config, Limits)
         self.sandbox = read_section(config, Sandbox)

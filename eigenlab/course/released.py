@@ -14,6 +14,8 @@ from ..errors import EigenlabError
 from ..files import MB, copy_files, digest, digest_files, files_under, remove, replacing
 from ..notebooks.master import Exercise, Master
 from ..notebooks.receipts import RECEIPT_FILE, TIMESTAMP_FILE
+from ..notebooks.revisions import carry_over
+from ..version import __version__
 from . import tables
 from .bundle import Bundle
 from .folder import Course
@@ -70,20 +72,41 @@ class Released:
 
     def key_of(self, student: str) -> str:
         """A digest of all that a student's automatic marks depend on; empty with no hand-in."""
+        content = self._content_of(student)
+        return content and digest([self._key, content])
+
+    def basis_of(self, student: str) -> str:
+        """The same but for the notebooks, and with the version that would grade them."""
+        return digest([self._content_of(student), json.dumps(self._settings), __version__])
+
+    def _content_of(self, student: str) -> str:
         files = handed_in(self.course, self.name, student)
         try:
-            content = digest_files(files, self.course.limits.file_mb * MB)
+            return digest_files(files, self.course.limits.file_mb * MB) if files else ""
         except OSError as error:
-            content = str(error)  # the judge meets the same error, and reports it
-        return digest([self._key, content]) if files else ""
+            return str(error)  # the judge meets the same error, and reports it
 
     @cached_property
     def support(self) -> dict[str, Path]:
         return support_files(self.course, self.name)
 
-    def bundle(self) -> Bundle:
-        support = self.snapshot_support()
-        return Bundle(self.name, self.masters, support, self.course.limits, self.students_own)
+    def bundle(self, folder: Path | None = None) -> Bundle:
+        """The support files are copied to `folder`, or else to one that the course keeps."""
+        if folder:
+            folder.mkdir()
+            copy_files(self.support, folder)
+        with tables.transaction(self.course) as db:
+            rows = db.execute(
+                select(tables.masters).where(tables.masters.c.assignment != self.name)
+            )
+            others = {
+                f"{row.notebook}.ipynb of the assignment {row.assignment}": sorted(
+                    Master.restored(row.master).text_digests
+                )
+                for row in rows
+            }
+        support, limits = folder or self.snapshot_support(), self.course.limits
+        return Bundle(self.name, self.masters, support, limits, self.students_own, others)
 
     def snapshot_support(self) -> Path:
         """A copy of the support files that cannot change in the middle of a run."""
@@ -104,11 +127,14 @@ class Released:
     def _key(self) -> str:
         cells = [(m.name, [(c.metadata, c.model, c.graded) for c in m.cells]) for m in self.masters]
         metadata = [master.has_trusted_tests for master in self.masters]
+        return digest([json.dumps([cells, metadata, self._settings], sort_keys=True)])
+
+    @cached_property
+    def _settings(self) -> list[object]:
         # The marks that the first release gave must stay current, so its key is kept as it was.
         *limits, disk_mb = map(float, asdict(self.course.limits).values())
         limits += [disk_mb] * (disk_mb != Limits.disk_mb)
-        settings = ["1.0.0", limits, self.students_own, self._support_digest]
-        return digest([json.dumps([cells, metadata, settings], sort_keys=True)])
+        return ["1.0.0", limits, self.students_own, self._support_digest]
 
 
 def handed_in(course: Course, assignment: str, student: str) -> dict[str, Path]:
@@ -143,11 +169,7 @@ def source_digest(path: Path) -> str:
 def save_master(db: Connection, assignment: str, master: Master, source: Path) -> None:
     this = (tables.masters.c.assignment == assignment) & (tables.masters.c.notebook == master.name)
     if stored := db.scalar(select(tables.masters.c.master).where(this)):
-        # Students keep working on the release that they downloaded.
-        before = {cell.grade_id or cell.id: cell for cell in Master.restored(stored).cells}
-        for cell in master.cells:
-            if old := before.get(cell.grade_id or cell.id):
-                cell.earlier = sorted({old.released, *old.earlier} - {cell.released})
+        carry_over(Master.restored(stored), master)
     db.execute(delete(tables.masters).where(this))
     row = {
         "notebook": master.name,

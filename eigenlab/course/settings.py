@@ -12,7 +12,15 @@ from traitlets.config.loader import Config, PyFileConfigLoader
 from ..errors import EigenlabError
 
 CONFIG_FILE = "grader_config.py"
-Section = TypeVar("Section", bound="Limits | Sandbox | Downloads | Lateness")
+Section = TypeVar("Section", bound="About | Limits | Sandbox | Downloads | Lateness")
+
+
+@dataclass(frozen=True)
+class About:
+    """The section c.Course."""
+
+    name: str = ""
+    trusted_tests: list[str] = field(default_factory=list)  # the assignments that have them
 
 
 @dataclass(frozen=True)
@@ -81,10 +89,11 @@ def read_config(root: Path) -> Config:
 
 def read_section(config: Config, section: type[Section]) -> Section:
     """Build a section from the config, refusing a misspelt name or a value of the wrong kind."""
-    given = dict(config.get(section.__name__, {}))
+    title = "Course" if section is About else section.__name__
+    given = dict(config.get(title, {}))
     known = [entry.name for entry in fields(section)]
     for name, value in given.items():
-        setting = f"{CONFIG_FILE}: c.{section.__name__}.{name}"
+        setting = f"{CONFIG_FILE}: c.{title}.{name}"
         if name not in known:
             (nearest,) = difflib.get_close_matches(name, known, n=1, cutoff=0)
             raise EigenlabError(f"{setting} is not a setting. Did you mean {nearest}?")

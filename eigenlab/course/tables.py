@@ -131,11 +131,24 @@ def _prepare(course: Course, engine: Engine) -> None:
     course.state.mkdir(exist_ok=True)
     with FileLock(course.state / ".tables.lock", timeout=_WAIT_SECONDS):
         if students.name not in present:
-            course.gradebook().close()
+            _create_nbgraders(course, engine)
         schema.create_all(engine)
         with engine.begin() as db:
             db.execute(delete(formats))
             db.execute(insert(formats).values(version=FORMAT))
+
+
+def _create_nbgraders(course: Course, engine: Engine) -> None:
+    """As nbgrader would, but it takes seconds to ask another process for the version."""
+    from alembic.runtime.migration import MigrationContext
+    from alembic.script import ScriptDirectory
+    from nbgrader.api import Base
+    from nbgrader.dbutil import ALEMBIC_DIR
+
+    with engine.begin() as db:
+        Base.metadata.create_all(db)
+        MigrationContext.configure(db).stamp(ScriptDirectory(ALEMBIC_DIR), "head")
+    course.gradebook().close()
 
 
 def _refuse_if_lost(course: Course) -> None:

@@ -1,23 +1,23 @@
 """The judge's handle on a student's kernel, which it rebuilds whenever a cell destroys it."""
 
-import signal
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from ..course.settings import Limits
 from ..errors import GraderFault
 from ..files import MB
 from . import calls
+from .deadline import note_progress
+from .link import Link, Message
 from .meter import KernelDied, KernelLost, out_of_memory
-from .outputs import Output, Outputs, error, plain
+from .outputs import Output, Outputs, plain
 from .process import Process
-from .wire import BadMessage, Named
+from .values import BadMessage
 
-Message = dict[str, Any]
 # A notebook's outputs in all, as a multiple of the limit on one cell.
 _OUTPUT_ALLOWANCE = 30
 
@@ -32,31 +32,58 @@ class Ran:
     outputs: list[Output]
     failure: Output | None
     value: str
-    complained: bool
+    complained: bool  # whether the instructor's code wrote to stderr
+    spilled: bool = False  # whether a child process or a C library did
 
 
-@dataclass(frozen=True)
-class RemoteFunction(Named):
-    """In a test, this stands for one of the notebook's functions."""
+class _Link(Link):
+    """The judge's end. Whatever goes wrong at the other is the loss of that kernel."""
 
-    kernel: "Kernel"
+    def __init__(self, process: Process, limits: Limits) -> None:
+        super().__init__(process.channel, is_judge=True)
+        self.reached_statement, self.is_open = 0, True
+        self._meter, self._limits = process.meter, limits
+        process.channel.on_wait = self._while_waiting
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self.kernel.result_of(args, do="call", name=self.name, args=args, kwargs=kwargs)
+    def ask(self, request: Message) -> Message:
+        if not self.is_open:
+            raise calls.FromOtherProcess("this object was lost when its kernel was stopped")
+        try:
+            reply = super().ask(request)
+        except (EOFError, OSError):
+            raise KernelDied() from None
+        except BadMessage as bad:
+            raise KernelLost(f"its kernel sent a bad reply: {bad}") from None
+        if plain(reply.get("family")) == "MemoryError":
+            raise out_of_memory(self._limits)
+        return reply
 
-    @property
-    def __name__(self) -> str:
-        return self.name
+    def is_aside(self, message: Message) -> bool:
+        if is_progress := type(message.get("at")) is int:
+            self.reached_statement = message["at"]
+        return is_progress
+
+    def serve(self, request: Message) -> Message:
+        started = time.process_time()
+        try:
+            return super().serve(request)
+        finally:
+            self._meter.spent_elsewhere += time.process_time() - started
+
+    def _while_waiting(self) -> None:
+        note_progress()
+        self._meter.poll()
 
 
 class Kernel:
     def __init__(self, scratch: Callable[[], Path], hidden: Iterable[Path], limits: Limits) -> None:
         """`scratch` gives the folder to work in, each time that a process starts."""
         self.reached_statement = 0
+        self.draws = True  # figures, which take most of the time of most notebooks
+        self.own_files: list[str] = []  # the student's, in that folder
         self._scratch, self._limits = scratch, limits
         self._hidden = list(hidden)
         self._history: list[Message] = []
-        self._models: dict[str, Callable[..., Any]] = {}
         self._output_left = _OUTPUT_ALLOWANCE * limits.output_mb * MB
         self._process: Process | None = None
         self._lost_by = Budget(0)
@@ -67,6 +94,7 @@ class Kernel:
         if budget.seconds <= 0:
             raise KernelLost("the notebook had used up its time")
         self._revive()
+        self._link.last_call = None
         with self._metered(min(self._limits.cell_seconds, budget.seconds), budget):
             yield
 
@@ -77,47 +105,69 @@ class Kernel:
         keep_going: bool = False,
         keep: Iterable[str] = (),
         keep_functions: Iterable[str] = (),
+        shield: Iterable[str] = (),
+        given: list[str] | None = None,
     ) -> Ran:
-        """Run code. The names to keep get their values back whenever `restore` is asked for."""
+        """Run code. The names to keep get their values back whenever `restore` is asked for.
+
+        Those to shield get them back at once. In a student's cell, `given` is the given lines.
+        """
         limit = max(0, min(self._limits.output_mb * MB, self._output_left))
         request = {"do": "run", "source": source, "restore": restore, "keep_going": keep_going}
         request |= {"keep": list(keep), "keep_functions": list(keep_functions)}
-        self.reached_statement = 0
-        reply = self._request({**request, "output_limit": limit})
+        request |= {"shield": list(shield), "given": given, "own_files": self.own_files}
+        self._link.reached_statement = 0
+        try:
+            reply = self._link.ask({**request, "output_limit": limit, "draws": self.draws})
+        finally:
+            self.reached_statement = self._link.reached_statement
 
         failure = None
-        if isinstance(reported := reply.get("failure"), dict):
-            failure = error(plain(reported.get("ename"), 100), plain(reported.get("evalue"), 2000))
+        if type(reported := reply.get("failure")) is dict:
+            checked = Outputs(MB)
+            checked.add({**reported, "output_type": "error"})
+            (failure,) = checked.finished()
             if "MemoryError" in failure["ename"]:
                 raise out_of_memory(self._limits)
-        self._history.append({**request, "output_limit": 0})
+        self._history.append({**request, "output_limit": 0, "draws": False})
         checked = Outputs(limit + 1000)
         for output in reply["outputs"] if isinstance(reply.get("outputs"), list) else []:
             checked.add(output)
         self._output_left -= checked.size
         value = plain(reply.get("value"), 200)
-        return Ran(checked.finished(), failure, value, reply.get("complained") is True)
+        complained, spilled = reply.get("complained") is True, reply.get("spilled") is True
+        return Ran(checked.finished(), failure, value, complained, spilled)
 
     def fetch(self, name: str) -> Any:
-        value = self.result_of((), do="fetch", name=name)
-        return RemoteFunction(name, self) if isinstance(value, Named) else value
+        """A copy of one of the notebook's values, or a handle on it."""
+        return self.result_of((), do="fetch", name=name)
 
     def result_of(self, passed: tuple[Any, ...], /, **request: Any) -> Any:
-        reply = self._request(request)
-        if plain(reply.get("family")) == "MemoryError":
-            raise out_of_memory(self._limits)
-        return calls.result_of(reply, passed)
+        return calls.result_of(self._link.ask(request), passed, request.get("kwargs"))
+
+    @property
+    def last_call(self) -> tuple[Any, tuple[Any, ...], dict[str, Any], Message] | None:
+        """The function, arguments and outcome of the latest call in this cell."""
+        return self._link.last_call
 
     def stand_in(self, name: str, model: Callable[..., Any], barred: bool) -> None:
-        """From now on the model answers calls to `name`, except from the student's own cells."""
-        self._models[name] = model
-        request = {"do": "stand_in", "name": name, "barred": barred}
+        """From now on `model` answers calls to `name`, in the runs that restore."""
+
+        def lent(*args: Any, **kwargs: Any) -> Any:
+            return model(*args, **kwargs)
+
+        request = {"do": "stand_in", "name": name, "model": lent, "barred": barred}
         self._history.append(request)
         if self._process:
             self._replay(request)
 
+    def charge(self, seconds: float) -> None:
+        """Count work that was done for this kernel elsewhere against its cell."""
+        self._meter.spent_elsewhere += seconds
+
     def close(self) -> None:
         if self._process:
+            self._link.is_open = False
             self._process.close()
             self._process = None
 
@@ -152,44 +202,11 @@ class Kernel:
     def _replay(self, request: Message) -> bool:
         try:
             with self._metered(self._limits.cell_seconds, self._lost_by):
-                self._request(request)
+                self._link.ask(request)
         except KernelLost:
             return False
         return True
 
     def _start(self) -> None:
         self._process = Process(self._scratch(), self._hidden, self._limits)
-        self._meter, self._channel = self._process.meter, self._process.channel
-
-    def _request(self, request: Message) -> Message:
-        try:
-            self._channel.send(request)
-            while True:
-                reply = self._channel.receive()
-                if isinstance(reply.get("at"), int):
-                    self.reached_statement = reply["at"]
-                elif "stand_in" in reply:
-                    self._answer_for_model(reply)
-                else:
-                    return reply
-        except (EOFError, OSError):
-            raise KernelDied() from None
-        except BadMessage as bad:
-            raise KernelLost(f"its kernel sent a bad reply: {bad}") from None
-
-    def _answer_for_model(self, call: Message) -> None:
-        def interrupt(*_: Any) -> NoReturn:
-            raise self._meter.out_of_time()
-
-        model = self._models.get(plain(call["stand_in"]))
-        if model is None:
-            raise BadMessage("it asked for a model that does not stand in")
-        started = time.process_time()
-        signal.signal(signal.SIGPROF, interrupt)
-        signal.setitimer(signal.ITIMER_PROF, max(self._meter.left(), 0.01))
-        try:
-            outcome = calls.outcome_of(model, call.get("args"), call.get("kwargs"))
-        finally:
-            signal.setitimer(signal.ITIMER_PROF, 0)
-            self._meter.spent_elsewhere += time.process_time() - started
-        self._channel.send(outcome)
+        self._meter, self._link = self._process.meter, _Link(self._process, self._limits)

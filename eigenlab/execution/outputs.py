@@ -1,17 +1,12 @@
 """Cell outputs in nbformat's form, kept within a size limit."""
 
+import re
 from typing import Any
 
 Output = dict[str, Any]
-_KEPT_TYPES = (
-    "text/plain",
-    "text/html",
-    "text/markdown",
-    "text/latex",
-    "image/png",
-    "image/jpeg",
-    "image/svg+xml",
-)
+_KEPT_TYPES = re.compile(r"text/(plain|html|markdown|latex)|image/[\w.+-]{1,30}")
+# Students' pages run no script, so these would show as nothing.
+_NEEDS_A_SCRIPT = re.compile(r"plotly|vega|bokeh|holoviews|javascript")
 _OVERHEAD = 100
 
 
@@ -70,7 +65,11 @@ class Outputs:
             name, message = plain(output.get("ename"), 100), plain(output.get("evalue"), 2000)
             self._keep(error(name, message, lines), sum(map(len, [message, *lines])))
         elif kind in ("display_data", "execute_result") and isinstance(output.get("data"), dict):
-            data = {t: plain(output["data"][t]) for t in _KEPT_TYPES if t in output["data"]}
+            forms = {plain(name): content for name, content in output["data"].items()}
+            data = {name: plain(forms[name]) for name in forms if _KEPT_TYPES.fullmatch(name)}
+            is_live = any(map(_NEEDS_A_SCRIPT.search, forms))
+            if is_live and not any(name.startswith("image/") for name in data):
+                data = {"text/plain": "[Grader] An interactive figure is left out here."}
             shown: Output = {"output_type": kind, "data": data, "metadata": {}}
             if kind == "execute_result":
                 shown["execution_count"] = None

@@ -1,5 +1,6 @@
 """What marking by hand needs to know: which answers are blank, and whether one has changed."""
 
+from itertools import takewhile
 from pathlib import Path
 
 from ..files import digest
@@ -29,6 +30,12 @@ def note_unanswered(
     if documents and any(cell.role == Role.MANUAL for cell in blank):
         blank = [cell for cell in blank if cell.role != Role.MANUAL]
         verdict.flags.append(f"has blank answers, which may be in {', '.join(documents[:3])}")
+    own = [c for c in rebuilt.cells if not c.master or c.master.is_for_student]
+    if found.cells and own and all(cell.is_blank for cell in own):
+        verdict.flags.append("is the release as it was given out, with no answer in it")
+    had = {mark for cell in found.cells for mark in (cell.grade_id, cell.cell_id)}
+    if late := [c.grade_id for c in blank if c.came_later and not had & {c.grade_id, c.id} and had]:
+        verdict.flags.append(f"may be from an earlier release, which had no {', '.join(late)}")
     verdict.unanswered = {cell.grade_id for cell in blank}
 
 
@@ -41,8 +48,11 @@ def digests_of_answers(master: Master, rebuilt: Rebuilt) -> dict[str, str]:
             latest_answer = [cell]
         elif cell.master and cell.role in (Role.MANUAL, Role.TEST, Role.TASK):
             work = {Role.MANUAL: [cell], Role.TEST: latest_answer, Role.TASK: own_work}[cell.role]
-            if function := master.function_tested_by(cell.master):
-                work = [rebuilt.cell_for(master.functions[function])]
+            if tested := master.answer_tested_by(cell.master):
+                work = [rebuilt.cell_for(tested)]
+            elif cell.role == Role.MANUAL and cell.cell_type == "code":
+                below = rebuilt.cells[rebuilt.cells.index(cell) + 1 :]
+                work = [cell, *takewhile(lambda other: other.role == Role.EXTRA, below)]
             digests[cell.master.grade_id] = digest(
                 f"{squeezed(c.source)}{c.attachments}" for c in work if not c.is_blank
             )[:16]

@@ -2,43 +2,50 @@
 
 import itertools
 import json
+import os
 import sys
-from collections.abc import Callable
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..archives import folder_members
 from ..execution import sandbox
-from ..execution.kernel import Kernel
+from ..execution.deadline import deadline
 from ..execution.scratch import Scratch
 from ..notebooks.handin import Found, find_notebooks
 from ..notebooks.master import Master
 from ..notebooks.rebuild import Cell, Rebuilt, rebuild
+from ..notebooks.receipts import TIMESTAMP_FILE
 from .answers import digests_of_answers, note_unanswered
-from .ordinary import OrdinaryRun, extras_change_data
-from .trusted import TrustedRun
+from .quick import read_quickly
+from .readings import Reading, read_in_order
 from .verdicts import Job, NotebookVerdict, State, Verdict
 
+_READING_SECONDS = 300
 _JUDGE_MEMORY_MB = 3072
 
 
 def judge(job: Job) -> Verdict:
     sandbox.use(job.sandbox_backend, job.sandbox_required)
     sandbox.limit_memory(_JUDGE_MEMORY_MB)
-    use_kit_from(job.support)
-    found = find_notebooks(job.handin, job.masters, job.limits.file_mb)
-    beside = {name: member for f in found.values() for name, member in f.beside.items()}
-    with closing(Scratch(job.support, beside, job.students_own)) as scratch:
-        return {
-            master.name: _judge_notebook(
-                job,
-                master,
-                found[master.name],
-                scratch.fresh if master.has_trusted_tests else scratch.shared,
-            )
-            for master in job.masters
-        }
+    with deadline("the hand-in took too long to read", _READING_SECONDS, 10 * _READING_SECONDS):
+        found = find_notebooks(job.handin, job.masters, job.limits.file_mb, job.others)
+    beside = {m.path: m for m in folder_members(job.handin) if m.path == TIMESTAMP_FILE}
+    beside |= {name: member for f in found.values() for name, member in f.beside.items()}
+    beside |= {f"{name}.ipynb": f.file for name, f in found.items() if f.file}
+    present = [master for master in job.masters if found[master.name].cells]
+    with (
+        closing(Scratch(job.support, beside, job.students_own, job.assignment)) as scratch,
+        closing(Scratch(job.support, {}, name=job.assignment)) as for_tests,
+    ):
+        if any(master.has_trusted_tests for master in present):
+            use_kit_from(job.support)
+            os.chdir(for_tests.fresh())
+        in_order = [master for master in present if not master.has_quick_reading]
+        readings = read_in_order(job, in_order, found, scratch)
+        for master in (master for master in present if master.has_quick_reading):
+            readings[master.name] = read_quickly(job, master, found[master.name], scratch)
+    return {m.name: _verdict(job, m, found[m.name], readings.get(m.name)) for m in job.masters}
 
 
 def use_kit_from(folder: Path) -> None:
@@ -47,28 +54,15 @@ def use_kit_from(folder: Path) -> None:
     sys.path.insert(0, str(folder))
 
 
-def _judge_notebook(
-    job: Job, master: Master, found: Found, scratch: Callable[[], Path]
-) -> NotebookVerdict:
-    def run(way: Callable[..., TrustedRun | OrdinaryRun]) -> tuple[Rebuilt, NotebookVerdict]:
-        rebuilt = rebuild(master, found.cells)
-        verdict = NotebookVerdict(repairs=found.repairs + rebuilt.repairs, flags=[*found.flags])
-        with closing(Kernel(scratch, job.hidden, job.limits)) as kernel:
-            way(master, rebuilt, kernel, job.limits, verdict).run()
-        return rebuilt, verdict
-
-    if found.cells:
-        rebuilt, verdict = run(TrustedRun if master.has_trusted_tests else OrdinaryRun)
-        # An extra cell that changes a given variable may be an accident, or part of an answer.
-        if (
-            not master.has_trusted_tests
-            and _lost(master, verdict)
-            and extras_change_data(master, rebuilt)
-        ):
-            as_written = run(partial(OrdinaryRun, protects_data=False))
-            if _lost(master, as_written[1]) < _lost(master, verdict):
-                rebuilt, verdict = as_written
-        verdict.flags += _doubtful_definitions(master, rebuilt, verdict)
+def _verdict(job: Job, master: Master, found: Found, reading: Reading | None) -> NotebookVerdict:
+    if reading:
+        rebuilt, verdict = reading.rebuilt, reading.verdict
+        verdict.repairs = [*found.repairs, *rebuilt.repairs, *verdict.repairs]
+        verdict.flags = [
+            *found.flags,
+            *verdict.flags,
+            *_doubtful_definitions(master, rebuilt, verdict),
+        ]
     else:
         rebuilt, verdict = rebuild(master, []), NotebookVerdict(problem=found.problem)
         verdict.state = State.UNREADABLE if found.problem else State.MISSING
@@ -77,21 +71,20 @@ def _judge_notebook(
     if not found.problem:
         verdict.answers = digests_of_answers(master, rebuilt)
     note_unanswered(rebuilt, found, job.support, verdict)
+    verdict.repairs, verdict.flags = (
+        list(dict.fromkeys(r)) for r in (verdict.repairs, verdict.flags)
+    )
     verdict.text = _as_notebook(master, rebuilt)
     return verdict
 
 
-def _lost(master: Master, verdict: NotebookVerdict) -> float:
-    failed = {grade_id for grade_id, result in verdict.tests.items() if result.failure}
-    return sum(cell.points for cell in master.cells if cell.grade_id in failed)
-
-
 def _doubtful_definitions(master: Master, rebuilt: Rebuilt, verdict: NotebookVerdict) -> list[str]:
     """Flag the functions for which another of the student's definitions might have earned more."""
+    has_failure = any(result.failure for result in verdict.tests.values())
     return [
         f"lost points with the last of several definitions of {name}"
         for name in rebuilt.redefined
-        if (name in verdict.mistakes if master.has_trusted_tests else _lost(master, verdict))
+        if (name in verdict.mistakes if master.has_trusted_tests else has_failure)
     ]
 
 
@@ -111,4 +104,4 @@ def _as_notebook(master: Master, rebuilt: Rebuilt) -> str:
             stored["attachments"] = cell.attachments
         cells.append(stored)
     notebook = {"cells": cells, "metadata": master.metadata, "nbformat": 4, "nbformat_minor": 5}
-    return json.dumps(notebook, indent=1)
+    return json.dumps(notebook)

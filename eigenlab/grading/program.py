@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ..notebooks.code import Statement, free_names, needed, statements
+from ..notebooks.code import Statement, free_names, joined, needed, statements
 from ..notebooks.master import Master, Role
 from ..notebooks.rebuild import Rebuilt
 
@@ -35,6 +35,23 @@ def setup_statements(master: Master) -> list[Statement]:
 def model_statements(master: Master, names: Iterable[str]) -> list[Statement]:
     answers = [part for cell in master.functions.values() for part in statements(cell.model)]
     return needed([*given_statements(master), *answers], names)
+
+
+def model_program(master: Master) -> list[str]:
+    """The sources that define the model solutions, with all that they rely on."""
+    parts = model_statements(master, master.functions)
+    if all(part.only_declares for part in parts):
+        return [joined([*setup_statements(master), *parts])]
+    code = [cell for cell in master.cells if cell.cell_type == "code" and cell.role != Role.MANUAL]
+    last = max(map(code.index, master.functions.values()))
+    return [cell.model if cell.is_for_student else cell.released for cell in code[: last + 1]]
+
+
+def stands_alone(steps: list[Step], function: str, graded: Iterable[str]) -> bool:
+    """Whether a function rests on declarations alone, and on none of these other functions."""
+    used = needed([step.statement for step in steps], [function])
+    others = set(graded) - {function}
+    return all(part.only_declares and not part.binds & others for part in used)
 
 
 def steps_for_marks(master: Master, rebuilt: Rebuilt) -> list[Step]:

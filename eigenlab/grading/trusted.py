@@ -1,35 +1,39 @@
-"""Grade a notebook whose hidden tests run here, and never reach the student's process.
+"""The quick reading: run only what the graded functions need, with the tests here in the judge.
 
 All the marks are settled first. The remaining cells then run, in the time left, for the marker.
 """
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Container, Iterable
 from contextlib import suppress
-from functools import cached_property
-from typing import Any
+from pathlib import Path
 
 from ..course.settings import Limits
 from ..errors import GraderFault
+from ..execution.calls import FromOtherProcess
 from ..execution.kernel import Budget, Kernel
 from ..execution.meter import KernelDied, KernelLost
 from ..execution.outputs import Output, error, note, plain
 from ..notebooks.code import bound_by, joined, runnable
 from ..notebooks.master import Master, MasterCell, Role
 from ..notebooks.rebuild import Cell, Rebuilt
-from .hidden_tests import check_own_data, run_hidden_test
+from ..notebooks.trusted import parts_of
+from .hidden_tests import Examiner, check_own_data, naming_faults
+from .models import Models
 from .program import (
     Step,
     contested_steps,
-    model_statements,
     other_readings,
     setup_statements,
     steps_for_marks,
 )
+from .scores import points_for
 from .verdicts import Mistake, NotebookVerdict, TestResult
 
 Results = dict[Cell, tuple[TestResult, list[Output]]]
 
 NOT_IN_GRADING = "not-in-grading"
+STOPPED_FOR_MARKER = "stopped a cell that earns no automatic points"
 
 
 class TrustedRun:
@@ -40,7 +44,10 @@ class TrustedRun:
         kernel: Kernel,
         limits: Limits,
         verdict: NotebookVerdict,
+        models: Models | None = None,
     ) -> None:
+        self._models = models or Models(master, Path(sys.path[0]), [], limits)
+        self._examiner = Examiner(master, kernel, limits)
         self._master, self._rebuilt, self._kernel, self._verdict = master, rebuilt, kernel, verdict
         self._budget = Budget(limits.notebook_seconds)
         self._setup = joined(setup_statements(master))
@@ -54,18 +61,31 @@ class TrustedRun:
 
     def run(self) -> None:
         self.settle_marks(self._master.functions)
+        self.run_for_marker()
+
+    def run_for_marker(self) -> None:
         for cell in self._rebuilt.cells:
             if cell.cell_type == "code" and cell.role != Role.TEST:
                 self._run_for_marker(cell)
 
-    def settle_marks(self, functions: Iterable[str], stop_at_failure: bool = False) -> None:
+    def settle_marks(
+        self,
+        functions: Iterable[str],
+        stop_at_failure: bool = False,
+        only: Container[str] | None = None,
+    ) -> None:
+        """`only` picks among the functions' tests."""
         self._set_up()
         # Once through to define everything, since a function may use one from further down. Then
         # again in step with the tests, so that each sees its helpers as the student's check did.
         self._define([step for step in self._steps if step.statement.kind != "prepares"])
         done = 0
         for name in functions:
-            tests = [self._rebuilt.cell_for(cell) for cell in self._master.tests_of(name)]
+            tests = [
+                self._rebuilt.cell_for(cell)
+                for cell in self._master.tests_of(name)
+                if only is None or cell.grade_id in only
+            ]
             if not tests:
                 continue
             position = self._rebuilt.cells.index(tests[0])
@@ -103,7 +123,8 @@ class TrustedRun:
             self._verdict.mistakes.pop(name, None)
             return
         test.outputs.append(note(f"Below, the course's own {name} stands in for this one."))
-        self._kernel.stand_in(name, self._models[name], barred=name in self._over_limit)
+        self._verdict.stand_ins.append(name)
+        self._models.stand_in(name, self._kernel, barred=name in self._over_limit)
         # Other names for the function, such as `cov = covariance_matrix`, must follow it.
         self._define(
             [
@@ -156,7 +177,7 @@ class TrustedRun:
         # A kernel can also be ended from outside, so one death gets a second try.
         for last_try in (False, True) if name not in self._over_limit else ():
             try:
-                with self._kernel.cell(self._budget):
+                with self._kernel.cell(self._budget), naming_faults(test.master):
                     result = self._try(test, test.master)
                 break
             except KernelLost as lost:
@@ -171,9 +192,8 @@ class TrustedRun:
         # If a student's helper is called `check`, the visible part needs ours, and they theirs.
         if self._namesakes:
             self._kernel.run(self._setup, keep=self._imported)
-        visible = self._kernel.run(
-            original.released, restore=True, keep=bound_by(original.released)
-        )
+        source = parts_of(self._master, original).in_kernel
+        visible = self._kernel.run(source, restore=True, keep=bound_by(source))
         for part in self._namesakes:
             self._kernel.run(part.source, keep=part.functions)
         test.outputs = [output for output in visible.outputs if output["output_type"] != "error"]
@@ -182,13 +202,7 @@ class TrustedRun:
             if visible.failure["ename"] == "DataError":
                 check_own_data()
             return TestResult(symptom, symptom=symptom)
-        return run_hidden_test(self._master, original, self._kernel)
-
-    @cached_property
-    def _models(self) -> dict[str, Any]:
-        names: dict[str, Any] = {}
-        exec(joined(model_statements(self._master, self._master.functions)), names)
-        return names
+        return self._examiner.run(original)
 
     def diagnose(self, name: str) -> Mistake:
         """What the visible check makes of the function; its kind is "right" if it sees no fault."""
@@ -197,10 +211,7 @@ class TrustedRun:
             return Mistake("limit", finding, "The function passes a limit, or ends its kernel.")
         if reason := self._undefined.get(name):
             return Mistake("undefined", reason, "The function's definition does not run.")
-        with suppress(KernelLost, Exception), self._kernel.cell(self._budget):
-            kind, finding, cause = self._kernel.result_of((), do="diagnose", name=name)
-            return Mistake(plain(kind, 20), plain(finding, 3000), plain(cause, 400))
-        return Mistake("unknown")
+        return diagnosis_of(name, self._kernel, self._budget)
 
     def _run_for_marker(self, cell: Cell) -> None:
         if cell.master and NOT_IN_GRADING in cell.master.metadata.get("tags", []):
@@ -213,9 +224,17 @@ class TrustedRun:
                     keep_going=cell.role in (Role.ANSWER, Role.EXTRA) or not cell.is_blank,
                     keep=bound_by(cell.source) if cell.role == Role.GIVEN else (),
                 ).outputs
-        except KernelLost as lost:
+        except (KernelLost, GraderFault) as lost:  # the latter from a stand-in
+            self._kernel.close()
             cell.outputs = [error("CellStopped", f"This cell was stopped, since {lost}.")]
-            self._verdict.repairs.append(f"stopped a cell that earns no automatic points: {lost}")
+            self._verdict.repairs.append(f"{STOPPED_FOR_MARKER}: {lost}")
+
+
+def diagnosis_of(name: str, kernel: Kernel, budget: Budget) -> Mistake:
+    with suppress(KernelLost, FromOtherProcess, TypeError, ValueError), kernel.cell(budget):
+        kind, finding, cause = kernel.result_of((), do="diagnose", name=name)
+        return Mistake(plain(kind, 20), plain(finding, 3000), plain(cause, 400))
+    return Mistake("unknown")
 
 
 def _has_failure(results: Results) -> bool:
@@ -223,5 +242,6 @@ def _has_failure(results: Results) -> bool:
 
 
 def _points(results: Results) -> float:
-    passed = [test.master for test, (result, _) in results.items() if not result.failure]
-    return sum(test.points for test in passed if test)
+    return sum(
+        points_for(test.master, result) for test, (result, _) in results.items() if test.master
+    )

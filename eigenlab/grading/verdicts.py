@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
 from ..course.bundle import Bundle
 from ..course.settings import Limits, Sandbox
@@ -22,6 +23,8 @@ class Job:
     sandbox_backend: str = "auto"
     assignment: str = "assignment"
     earlier: "Verdict | None" = None  # on this hand-in; what still holds of it is not done again
+    others: dict[str, list[str]] = field(default_factory=dict)  # as in Bundle
+    draws: bool = True  # whether the notebook is wanted for a marker, or the marks alone
 
     @classmethod
     def of(
@@ -38,6 +41,7 @@ class Job:
             bundle.students_own,
             sandbox.backend,
             bundle.name,
+            others=bundle.others,
         )
 
 
@@ -74,6 +78,18 @@ class NotebookVerdict:
     answers: dict[str, str] = field(default_factory=dict)  # a digest, for each graded cell
     repairs: list[str] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
+    stand_ins: list[str] = field(default_factory=list)  # the functions for which a model stood in
+    # Digests of what it was reached on: the master without its hidden tests, and each of those.
+    basis: str = ""
+    hidden: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def restored(cls, stored: dict[str, Any]) -> "NotebookVerdict":
+        verdict = cls(**stored)
+        verdict.state, verdict.unanswered = State(verdict.state), set(verdict.unanswered)
+        verdict.tests = {name: TestResult(**test) for name, test in stored["tests"].items()}
+        verdict.mistakes = {name: Mistake(**found) for name, found in stored["mistakes"].items()}
+        return verdict
 
 
 Verdict = dict[str, NotebookVerdict]

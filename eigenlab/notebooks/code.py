@@ -17,6 +17,10 @@ _PREPARES = re.compile(
     r"|get_ipython\(\)\.run_(cell_magic\('writefile'|line_magic\('run')"
 )
 _MOST_BLOCKS_IN_A_STATEMENT = 40
+# Both searches take time that grows with the square of a cell's length, so they are rationed.
+_MOST_JOINS = 2_000
+_MOST_MAGICS_TIMES_LINES = 50_000
+_MAGIC = re.compile(r"^[ \t]*(?:[\w, ]{1,80}= *)?[%!?,;/]|\?$", re.MULTILINE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +64,10 @@ def bound_by(cell: str) -> set[str]:
     return {name for part in statements(cell) for name in part.binds}
 
 
+def written_files(cell: str) -> list[str]:
+    return re.findall(r"\A\s*%%(?:write)?file +(?:-a +|--append +)?(?:\./)?(\S+)", cell)
+
+
 def free_names(cell: str) -> set[str]:
     """The names that a cell reads without having bound them."""
     free: set[str] = set()
@@ -91,6 +99,8 @@ def needed(
 def _without_magics(cell: str) -> str:
     from IPython.core.inputtransformer2 import TransformerManager
 
+    if (len(_MAGIC.findall(cell)) + 1) * cell.count("\n") > _MOST_MAGICS_TIMES_LINES:
+        return cell
     try:
         return str(TransformerManager().transform_cell(_WRAPPING_MAGIC.sub("", cell)))
     except Exception:
@@ -114,27 +124,30 @@ def _salvaged(text: str) -> Iterator[Statement]:
     lines = text.split("\n")
     starts = sorted({0, *(n for n, line in enumerate(lines) if _STARTS_BLOCK.match(line))})
     blocks = ["\n".join(lines[a:b]) for a, b in zip(starts, [*starts[1:], None], strict=True)]
-    index = 0
+    index, joins_left, after_prose = 0, _MOST_JOINS, False
     while index < len(blocks):
         errors = []
         # A string or a bracket may run on over lines that look like new statements.
-        for count in range(1, min(_MOST_BLOCKS_IN_A_STATEMENT, len(blocks) - index) + 1):
+        most = min(_MOST_BLOCKS_IN_A_STATEMENT, len(blocks) - index, max(joins_left, 1))
+        for count in range(1, most + 1):
             try:
                 yield from _parsed("\n".join(blocks[index : index + count]))
-                index += count
+                index, after_prose = index + count, False
                 break
             except _PARSE_ERRORS as error:
                 errors.append(error)
         else:
-            yield _broken(blocks[index], errors[0])
-            index += 1
+            broken = _broken(blocks[index], errors[0])
+            if broken.binds or not after_prose:
+                yield broken
+            index, joins_left, after_prose = index + 1, joins_left - most + 1, True
 
 
 def _broken(block: str, error: Exception) -> Statement:
     message = str(getattr(error, "msg", "the code is nested too deeply"))
     if line := (getattr(error, "text", None) or "").strip():
         message += f", in the line: {line[:120]}"
-    names = frozenset(re.findall(r"^\s*def\s+(\w+)", block, re.MULTILINE)[:1])
+    names = frozenset(re.findall(r"^[ \t]*def\s+(\w+)", block, re.MULTILINE)[:1])
     return Statement(f"raise SyntaxError({message!r})", "broken", names, functions=names)
 
 

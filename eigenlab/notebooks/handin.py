@@ -3,14 +3,14 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from ..archives import ZIP_ERRORS, Member, folder_members, zip_members
 from ..files import MB
 from .code import statements
-from .master import Master, squeezed
+from .master import Master, squeezed, text_digest
 from .notebook import HandedCell, Unreadable, read_cells
 from .rebuild import rebuild
 from .receipts import RECEIPT_FILE, TIMESTAMP_FILE
@@ -30,6 +30,7 @@ class Found:
     problem: str = ""
     repairs: list[str] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
+    file: Member | None = None
 
 
 @dataclass
@@ -55,9 +56,21 @@ class _Candidate:
         return bool(re.search(rf"(?<![a-z]){re.escape(master.name.lower())}(?![a-z])", self.name))
 
 
-def find_notebooks(folder: Path, masters: Sequence[Master], file_mb: float) -> dict[str, Found]:
+def find_notebooks(
+    folder: Path,
+    masters: Sequence[Master],
+    file_mb: float,
+    others: Mapping[str, Collection[str]] | None = None,
+) -> dict[str, Found]:
+    """`others` has the digests of the cells of the course's other notebooks."""
     own_files = [m for m in folder_members(folder) if m.path not in (TIMESTAMP_FILE, RECEIPT_FILE)]
-    candidates = list(_Reader(file_mb).candidates(own_files, depth=0))
+    reader = _Reader(file_mb)
+    if excess := reader.excess(own_files):
+        return {master.name: Found(problem=excess) for master in masters}
+    candidates = list(reader.candidates(own_files, depth=0))
+    for candidate in candidates:
+        if other := _other_assignments(candidate, masters, others or {}):
+            candidate.cells, candidate.problem = [], f"is {other}"
     claims: dict[str, list[_Candidate]] = {master.name: [] for master in masters}
     for candidate in candidates:
         if candidate.cells and (master := _whose(candidate, masters)):
@@ -90,15 +103,35 @@ class _Reader:
         self.file_mb = file_mb
         self.allowance = _TOTAL_ALLOWANCE * file_mb * MB
 
+    def excess(self, members: list[Member]) -> str:
+        """Why the hand-in is too large as a whole."""
+        size, largest = (
+            sum(m.size for m in members),
+            max(members, key=lambda m: m.size, default=None),
+        )
+        if not largest or size <= self.allowance:
+            return ""
+        if largest.size > self.file_mb * MB:
+            return f"{largest.path} {self._too_large(largest)}"
+        limit = self.allowance / MB
+        return f"the hand-in is {size / MB:.1f} MB, over the limit of {limit:g} MB in all"
+
+    def _too_large(self, member: Member) -> str:
+        return f"is {member.size / MB:.1f} MB, over the limit of {self.file_mb:g} MB"
+
     def candidates(self, members: list[Member], depth: int) -> Iterator[_Candidate]:
         for member in sorted(members, key=lambda member: ".ipynb" not in member.path.lower()):
             candidate = _Candidate(member)
             try:
                 content = self._content(candidate)
-                if content.startswith(b"PK\3\4") and depth < _MOST_ZIP_DEPTH:
+                if content.startswith(b"PK\3\4"):
+                    if depth == _MOST_ZIP_DEPTH:
+                        raise Unreadable(
+                            f"is past the limit of {_MOST_ZIP_DEPTH} zips, one inside another"
+                        )
                     inside = list(self.candidates(_inside(member, content), depth + 1))
-                    yield from inside
                     if any(c.cells or c.claims_to_be_work for c in inside):
+                        yield from inside
                         continue
                     raise Unreadable("holds no notebook")
                 candidate.cells = read_cells(content)
@@ -115,7 +148,7 @@ class _Reader:
         if member.danger:
             raise Unreadable(member.danger)
         if member.size > self.file_mb * MB:
-            raise Unreadable(f"is {member.size / MB:.1f} MB, over the limit of {self.file_mb:g} MB")
+            raise Unreadable(self._too_large(member))
         with member.open() as file:
             start = file.read(16)
         if not (candidate.claims_to_be_work or b"{" in start or start.startswith(b"PK\3\4")):
@@ -134,6 +167,20 @@ def _inside(member: Member, content: bytes) -> list[Member]:
     return [replace(inner, path=f"{member.path}/{inner.path}") for inner in members]
 
 
+def _other_assignments(
+    candidate: _Candidate, masters: Sequence[Master], others: Mapping[str, Collection[str]]
+) -> str:
+    """The notebook of another assignment that this is, if it is more like that than any of ours."""
+    texts = {text_digest(cell.source) for cell in candidate.cells if cell.source.strip()}
+    ours = {digest for master in masters for digest in master.text_digests}
+    for name, digests in others.items():
+        theirs = set(digests)
+        answers_ours = any(_has_most_functions(candidate, master) for master in masters)
+        if len(texts & (theirs - ours)) > 4 * len(texts & (ours - theirs)) and not answers_ours:
+            return name
+    return ""
+
+
 def _whose(candidate: _Candidate, masters: Sequence[Master]) -> Master | None:
     """The master that the content resembles most. The file's name only settles a tie."""
     cells = candidate.cells
@@ -146,6 +193,11 @@ def _whose(candidate: _Candidate, masters: Sequence[Master]) -> Master | None:
 
     best = max(masters, key=lambda master: (resemblance(master), candidate.is_named_for(master)))
     has_foreign_cells = any(cell.grade_id for cell in cells)
+    # Any two notebooks share a few cells, such as a written answer's stub.
+    tagged = [cell for cell in cells if cell.grade_id]
+    known = {mark for c in best.cells for mark in (c.grade_id, c.id)}
+    if len(tagged) > 2 and not (known & marks or functions & best.functions.keys()):
+        return None
     if resemblance(best) or (candidate.is_named_for(best) and not has_foreign_cells):
         return best
     return None
@@ -178,6 +230,12 @@ def _choose(
     chosen = max(claims, key=preference) if len(claims) > 1 else claims[0]
     path = chosen.member.path
     found = Found(chosen.cells, _beside(chosen, everything, file_mb))
+    found.flags += [
+        f"was run without {c.member.path}, which {c.problem}"
+        for c in everything
+        if c.member.size > file_mb * MB and not c.claims_to_be_work
+    ]
+    found.file = chosen.member
     if path != expected:
         found.repairs.append(f"was read from {path}")
     sources = [cell.source for cell in chosen.cells]
@@ -199,9 +257,10 @@ def _answered(candidate: _Candidate, master: Master) -> int:
 def _beside(chosen: _Candidate, everything: list[_Candidate], file_mb: float) -> dict[str, Member]:
     """The student's other files, such as modules, by their paths from the notebook."""
     home = PurePosixPath(chosen.member.path).parent
-    beside, room = {}, file_mb * MB
+    beside, room = {}, _TOTAL_ALLOWANCE * file_mb * MB
     for member in sorted((c.member for c in everything if c is not chosen), key=lambda m: m.size):
         path = PurePosixPath(member.path)
-        if not member.danger and home in path.parents and (room := room - member.size) >= 0:
+        is_usable = not member.danger and member.size <= file_mb * MB
+        if is_usable and home in path.parents and (room := room - member.size) >= 0:
             beside[path.relative_to(home).as_posix()] = member
     return beside

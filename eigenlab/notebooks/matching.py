@@ -3,7 +3,7 @@
 from difflib import SequenceMatcher
 
 from .code import statements
-from .master import Master, MasterCell, Role, squeezed
+from .master import Master, MasterCell, Role, squeezed, text_digest
 from .notebook import HandedCell
 
 _LONGEST_COMPARED = 2_000  # words
@@ -12,7 +12,8 @@ _LONGEST_COMPARED = 2_000  # words
 def match_cells(master: Master, handed: list[HandedCell]) -> list[int | None]:
     """For each handed-in cell, a position in the master, or None for the student's own."""
     cells = master.cells
-    by_grade_id = {cell.grade_id: index for index, cell in enumerate(cells) if cell.grade_id}
+    by_grade_id = {old: index for index, cell in enumerate(cells) for old in cell.earlier_ids}
+    by_grade_id |= {cell.grade_id: index for index, cell in enumerate(cells) if cell.grade_id}
     by_id = {cell.id: index for index, cell in enumerate(cells)}
     places = [by_grade_id.get(cell.grade_id, by_id.get(cell.cell_id)) for cell in handed]
 
@@ -24,6 +25,12 @@ def match_cells(master: Master, handed: list[HandedCell]) -> list[int | None]:
             places[position] = next((home for home in homes if home not in places), None)
     _match_by_position(master, handed, places)
     return places
+
+
+def without_retired(master: Master, handed: list[HandedCell]) -> list[HandedCell]:
+    """Leave out the cells that an earlier release had, and this one has not."""
+    retired = set(master.retired)
+    return [c for c in handed if not retired or not retired & {c.grade_id, text_digest(c.source)}]
 
 
 def _match_by_text(master: Master, handed: list[HandedCell], places: list[int | None]) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from .code import Statement, bound_by, joined, needed, statements
 from .master import Master, MasterCell, Role
-from .matching import match_cells
+from .matching import match_cells, without_retired
 from .notebook import HandedCell
 
 
@@ -30,6 +30,11 @@ class Cell:
         return not self.source.strip() or bool(
             self.master and self.master.is_untouched(self.source)
         )
+
+    @property
+    def is_students(self) -> bool:
+        """Whether the student wrote any of it."""
+        return not (self.master and (self.source == self.master.graded or self.is_blank))
 
     @property
     def statements(self) -> tuple[Statement, ...]:
@@ -57,13 +62,42 @@ class Rebuilt:
 
 
 def rebuild(master: Master, handed: list[HandedCell]) -> Rebuilt:
+    handed = without_retired(master, handed)
     places = match_cells(master, handed)
     rebuilt = _lay_out(master, handed, places)
     _describe_damage(master, handed, places, rebuilt.repairs)
+    _follow_renames(master, rebuilt)
     _settle_definitions(master, rebuilt)
     _bring_helpers_forward(master, rebuilt)
     _adopt_stray_answers(rebuilt)
     return rebuilt
+
+
+def as_written(master: Master, handed: list[HandedCell], restores_given: bool) -> Rebuilt:
+    """The code in the student's own order, with the tests put back, as nbgrader would run it.
+
+    With `restores_given`, the other locked cells are put back too.
+    """
+    handed = without_retired(master, handed)
+    places = match_cells(master, handed)
+    last = {place: order for order, place in enumerate(places)}
+    cells = []
+    for order, (cell, place) in enumerate(zip(handed, places, strict=True)):
+        original = master.cells[place] if place is not None and last[place] == order else None
+        is_tagged = original is not None and cell.grade_id in {
+            original.grade_id,
+            *original.earlier_ids,
+        } - {""}
+        kind, source = original.cell_type if original and is_tagged else cell.cell_type, cell.source
+        if original and (
+            original.role == Role.TEST or (original.is_locked and is_tagged and restores_given)
+        ):
+            kind, source = original.cell_type, original.graded
+        elif original and original.is_untouched(source):
+            source = original.graded
+        if kind == "code" and source.strip():
+            cells.append(Cell(kind, source, original, order=order))
+    return Rebuilt(cells, [])
 
 
 def _lay_out(master: Master, handed: list[HandedCell], places: list[int | None]) -> Rebuilt:
@@ -153,7 +187,7 @@ def _describe_damage(
     pairs = [(c, master.cells[p]) for c, p in zip(handed, places, strict=True) if p is not None]
     counts = Counter(original.id for _, original in pairs)
     damage = {
-        "restored deleted cells": [c for c in master.cells if not counts[c.id]],
+        "restored deleted cells": [c for c in master.cells if not (counts[c.id] or c.came_later)],
         "merged copied cells": [c for c in master.cells if counts[c.id] > 1],
         "restored edited cells": [
             original
@@ -161,7 +195,9 @@ def _describe_damage(
             if original.is_locked and not original.is_untouched(cell.source)
         ],
         "restored the type of cells": [o for cell, o in pairs if cell.cell_type != o.cell_type],
-        "restored the metadata of cells": [o for cell, o in pairs if cell.grade_id != o.grade_id],
+        "restored the metadata of cells": [
+            o for cell, o in pairs if cell.grade_id not in (o.grade_id, *o.earlier_ids)
+        ],
     }
     for repair, cells in damage.items():
         if names := list(dict.fromkeys(cell.grade_id for cell in cells if cell.grade_id)):
@@ -170,6 +206,15 @@ def _describe_damage(
     order = list(dict.fromkeys(place for place in places if place is not None))
     if order != sorted(order):
         repairs.append("put the cells back in order")
+
+
+def _follow_renames(master: Master, rebuilt: Rebuilt) -> None:
+    """Give a function from an earlier release the name that it has now."""
+    written = {n for c in rebuilt.cells if c.is_students for p in c.statements for n in p.functions}
+    for name, home in master.functions.items():
+        if name not in written and (old := written.intersection(home.earlier_ids)):
+            rebuilt.cell_for(home).source += f"\n\n\n{name} = {min(old)}"
+            rebuilt.repairs.append(f"took {min(old)}, from an earlier release, for {name}")
 
 
 def _settle_definitions(master: Master, rebuilt: Rebuilt) -> None:
@@ -240,8 +285,10 @@ def _bring_helpers_forward(master: Master, rebuilt: Rebuilt) -> None:
 
 
 def _adopt_stray_answers(rebuilt: Rebuilt) -> None:
-    """Move an answer that was written next to its blank cell into it, where it can be marked."""
-    for slot in [cell for cell in rebuilt.cells if cell.role == Role.MANUAL and cell.is_blank]:
+    """Move an answer, or more of one, that was written next to its cell into it, to be marked."""
+    for slot in [cell for cell in rebuilt.cells if cell.role == Role.MANUAL]:
+        if slot.cell_type == "code" and not slot.is_blank:
+            continue
         position = rebuilt.cells.index(slot)
         first, last = position, position + 1
         while first > 0 and rebuilt.cells[first - 1].role == Role.EXTRA:
@@ -252,6 +299,8 @@ def _adopt_stray_answers(rebuilt: Rebuilt) -> None:
             c for c in rebuilt.cells[first:last] if c is not slot and c.cell_type == slot.cell_type
         ]
         if strays and slot.master:
-            _merge(slot, strays)
+            whole = [c for c in rebuilt.cells[first:last] if c in strays or c is slot]
+            some = "" if slot.is_blank else "part of "
+            _merge(slot, strays if slot.is_blank else whole)
             rebuilt.cells[:] = [cell for cell in rebuilt.cells if cell not in strays]
-            rebuilt.repairs.append(f"found {slot.master.grade_id} outside its answer cell")
+            rebuilt.repairs.append(f"found {some}{slot.master.grade_id} outside its answer cell")

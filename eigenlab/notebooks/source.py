@@ -15,10 +15,16 @@ from traitlets.config import Config
 from ..errors import EigenlabError
 from .code import statements
 from .master import Master, MasterCell, Role
+from .trusted import parts_of
 
 
 def master_of(
-    name: str, model: NotebookNode, graded: NotebookNode, released: NotebookNode, config: Config
+    name: str,
+    model: NotebookNode,
+    graded: NotebookNode,
+    released: NotebookNode,
+    config: Config,
+    assignment: str = "",
 ) -> Master:
     """Join one notebook's three forms: as written, with its solutions cleared, and as released."""
     marks = ClearHiddenTests(config=config)
@@ -47,6 +53,8 @@ def master_of(
     ]
     # Plain dictionaries, or unpickling a NotebookNode would make every judge import nbformat.
     master = Master.restored(json.loads(json.dumps(asdict(Master(name, released.metadata, cells)))))
+    if assignment in config.get("Course", {}).get("trusted_tests", ()):
+        master.metadata["eigenlab"] = {"trusted_tests": True}
     if master.has_trusted_tests:
         _check_conventions(master)
     return master
@@ -61,7 +69,7 @@ def read_master(path: Path, config: Config) -> Master:
     except (ValueError, RuntimeError, AttributeError, nbformat.ValidationError) as error:
         reason = str(error).splitlines()[0]
         raise EigenlabError(f"source/{path.parent.name}/{path.name}: {reason}") from error
-    return master_of(path.stem, model, graded, released, config)
+    return master_of(path.stem, model, graded, released, config, path.parent.name)
 
 
 def _withhold_attachments(written: NotebookNode, released: NotebookNode) -> None:
@@ -79,21 +87,15 @@ def _check_conventions(master: Master) -> None:
     def refuse(problem: str) -> None:
         raise EigenlabError(f"{master.name}.ipynb: {problem}.")
 
-    for name, cell in master.functions.items():
-        parts = statements(cell.model)
-        if broken := [part for part in parts if part.kind == "broken"]:
-            refuse(f"the model answer for {name} does not parse: {broken[0].source}")
-        if not any(name in part.functions for part in parts):
-            refuse(f"the answer cell {name} must define a function of that name")
-        if not master.tests_of(name):
-            refuse(f"{name} needs a test cell called test_{name}")
-    for position, cell in enumerate(master.cells):
-        if cell.role != Role.TEST:
-            continue
-        if not (function := master.function_tested_by(cell)):
-            refuse(f"{cell.grade_id} must be called test_<function> or test_<function>_<aspect>")
-        if master.cells.index(master.functions[function]) > position:
-            refuse(f"{cell.grade_id} must come after the answer cell {function}")
-        parts = statements(cell.hidden)
-        if not parts or any(part.kind == "broken" for part in parts):
-            refuse(f"{cell.grade_id} needs hidden tests that parse, since only those earn points")
+    for cell in master.cells:
+        if cell.role == Role.ANSWER and cell.cell_type == "code":
+            if broken := [part for part in statements(cell.model) if part.kind == "broken"]:
+                refuse(f"the model answer for {cell.grade_id} does not parse: {broken[0].source}")
+        elif cell.role == Role.TEST:
+            try:
+                compile(parts_of(master, cell).in_judge, cell.grade_id, "exec")
+            except SyntaxError as error:
+                refuse(
+                    f"{cell.grade_id} cannot be a trusted test, which is plain Python with no cell "
+                    f"magic, hidden magic or await ({error.msg}: {(error.text or '').strip()})"
+                )

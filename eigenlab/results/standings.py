@@ -12,6 +12,7 @@ from ..course import tables
 from ..course.released import Released
 from ..intake.people import People
 from ..notebooks.master import Exercise
+from ..version import __version__
 from .lateness import Late, LatePolicy
 from .store import Result, Store
 
@@ -121,6 +122,11 @@ def read_standings(released: Released) -> Standings:
             standing.status = Status.STALE
 
     warnings = list(policy.warnings)
+    if older := sum(s.has_score and s.result.version != __version__ for s in students):
+        warnings.append(
+            f"Another version of Eigenlab gave the automatic marks of {older} students. They "
+            f"stand; `eigenlab grade {released.name} --force` gives them afresh."
+        )
     if edited := released.edited_since():
         warnings.append(
             f"{', '.join(edited)} changed in source/ after the last release. Grading ignores that "
@@ -140,9 +146,11 @@ def _assess(standing: Standing, released: Released, policy: LatePolicy) -> None:
     )
     for exercise in released.exercises:
         for cell, mark in zip(exercise.cells, standing.marks_for(exercise), strict=True):
-            if mark.by_hand and mark.is_open:
+            given, *_ = result.out_of.get(f"{exercise.notebook}/{cell.grade_id}", [None])
+            was_reweighted = mark.by_hand and mark.is_open and given == mark.given
+            if mark.by_hand and mark.is_open and not was_reweighted:
                 standing.attention.append(f"the answer changed after {cell.grade_id} was marked")
-            if (mark.given or 0) > cell.points:
+            if was_reweighted or (mark.given or 0) > cell.points:
                 standing.attention.append(
                     f"{cell.grade_id} was marked {mark.given:g}, but is now out of {cell.points:g}"
                 )

@@ -1,10 +1,11 @@
 """Store one student's result: the executed notebooks, then the marks in a single transaction."""
 
+import json
 import os
 import shutil
 import uuid
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from ..notebooks.master import Exercise, Master
 from ..notebooks.receipts import handed_in_at
 from ..version import __version__
 
+_VERDICT_FILE = ".verdict.json"
 NO_RESPONSE = "No response."
 
 
@@ -38,6 +40,8 @@ class Result:
     symptoms: dict[str, str] = field(default_factory=dict)
     answers: dict[str, str] = field(default_factory=dict)
     version: str = "1.0.0"  # of the Eigenlab that graded it
+    # Marks by hand that were out of other points: the mark, those points, and if it was open then.
+    out_of: dict[str, list[Any]] = field(default_factory=dict)
 
     def mistake_in(self, exercise: Exercise) -> dict[str, str]:
         return self.mistakes.get(f"{exercise.notebook}/{exercise.name.rpartition('/')[2]}", {})
@@ -84,19 +88,41 @@ class Store:
                 return whole and (folder / KEY_FILE).read_text() == key
         return False
 
+    def earlier_verdict(self, student: str, basis: str | None = None) -> Verdict | None:
+        """The verdict behind the graded notebooks, if there is one that was reached on `basis`."""
+        folder = self._course.path("autograded", self._name, student)
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            stored = json.loads((folder / _VERDICT_FILE).read_bytes())
+            if basis in (None, stored["basis"]):
+                return {
+                    name: NotebookVerdict.restored(
+                        verdict | {"text": (folder / f"{name}.ipynb").read_text("utf-8")}
+                    )
+                    for name, verdict in stored["notebooks"].items()
+                }
+        return None
+
     def save_fault(self, student: str, key: str, fault: str) -> None:
         """Record that grading failed. Any earlier marks stay, and so does what they were about."""
         earlier = self.results(student).get(student, Result())
         with self._engine.begin() as db:
-            self._put(db, student, Result(key, earlier.automatic, fault, answers=earlier.answers))
+            self._put(
+                db,
+                student,
+                Result(
+                    key, earlier.automatic, fault, answers=earlier.answers, out_of=earlier.out_of
+                ),
+            )
 
-    def save(self, student: str, key: str, verdict: Verdict, support: Path) -> Result:
+    def save(
+        self, student: str, key: str, verdict: Verdict, support: Path, basis: str = ""
+    ) -> Result:
         earlier = self.results(student).get(student, Result())
         scores = {m.name: scores_of(m, verdict[m.name]) for m in self._released.masters}
         result = _result_of(key, verdict, earlier)
         result.automatic = sum(score or 0 for cells in scores.values() for score in cells.values())
         # The folder carries the key too, so an interruption between these steps reads as stale.
-        self._write_folder(student, key, verdict, support)
+        self._write_folder(student, key, verdict, support, basis)
         with self._engine.begin() as db:
             _row_id(db, tables.students, id=student)
             submission = _row_id(
@@ -108,7 +134,10 @@ class Store:
                     cell
                     for cell, answer in verdict[master.name].answers.items()
                     if earlier.answers.get(f"{master.name}/{cell}", answer) != answer
+                    and (earlier.key != key or earlier.fault)
                 }
+                for cell in changed:
+                    result.out_of.pop(f"{master.name}/{cell}", None)
                 self._put_marks(
                     db, submission, master, verdict[master.name], scores[master.name], changed
                 )
@@ -178,7 +207,9 @@ class Store:
             if new := [values(n, None) | {"cell_id": c} for c, n in cells.items() if c not in rows]:
                 db.execute(insert(table).values(notebook_id=handed), new)
 
-    def _write_folder(self, student: str, key: str, verdict: Verdict, support: Path) -> None:
+    def _write_folder(
+        self, student: str, key: str, verdict: Verdict, support: Path, basis: str
+    ) -> None:
         with replacing(self._course.path("autograded", self._name, student)) as folder:
             folder.mkdir()
             own = files_under(self._course.path("submitted", self._name, student))
@@ -187,6 +218,9 @@ class Store:
             for name, notebook in verdict.items():
                 (folder / f"{name}.ipynb").write_text(notebook.text)
             (folder / KEY_FILE).write_text(key)
+            notebooks = {name: asdict(replace(v, text="")) for name, v in verdict.items()}
+            stored = json.dumps({"basis": basis, "notebooks": notebooks}, default=sorted)
+            (folder / _VERDICT_FILE).write_text(stored)
             for name, path in own.items():
                 fits = path.stat().st_size <= self._course.limits.file_mb * MB
                 if fits and ".ipynb" not in name and not (folder / name).exists():
@@ -210,7 +244,9 @@ def _row_id(db: Connection, table: Table, **values: Any) -> str:
 
 
 def _result_of(key: str, verdict: Verdict, earlier: Result) -> Result:
-    result = Result(key, answers=dict(earlier.answers), version=__version__)
+    result = Result(
+        key, answers=dict(earlier.answers), version=__version__, out_of=dict(earlier.out_of)
+    )
     for name, notebook in verdict.items():
         if notebook.state != State.RAN:
             result.absent.append(name)

@@ -82,7 +82,7 @@ class SaveMaster(NbGraderPreprocessor):
         model, graded = resources.pop("eigenlab_copies")
         converter = self.parent.parent
         assignment, name = resources["nbgrader"]["assignment"], resources["nbgrader"]["notebook"]
-        master = master_of(name, model, graded, nb, self.config)
+        master = master_of(name, model, graded, nb, self.config, assignment)
         getattr(converter, "masters", []).append(master)
         if not converter.no_database:
             course = Course(self.config, converter.coursedir)

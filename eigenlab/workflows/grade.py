@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from ..course import tables
-from ..course.bundle import Bundle
 from ..course.folder import Course
 from ..course.released import Released
 from ..errors import EigenlabError, GraderFault
@@ -75,13 +74,24 @@ def grade_class(
 
         remove_samples(course)
         bundle = released.bundle()
+        sandbox = replace(course.sandbox, backend=runner.backend)
+        bases: dict[str, str] = {}
+
+        def job_for(student: str) -> Job:
+            handin = course.path("submitted", bundle.name, student)
+            bases[student] = released.basis_of(student)
+            verdict = None if force else store.earlier_verdict(student, bases[student])
+            return replace(
+                Job.of(bundle, handin, sandbox, course.private_folders()), earlier=verdict
+            )
+
         progress = progress or Progress(silent=True)
         with progress.counting(len(waiting)) as advance:
-            for student, verdict in _run(
-                runner, {s: _job(course, bundle, s, runner) for s in waiting}
-            ):
+            for student, verdict in _run(runner, ((s, job_for(s)) for s in waiting)):
                 try:
-                    result = store.save(student, keys[student], verdict.result(), bundle.support)
+                    result = store.save(
+                        student, keys[student], verdict.result(), bundle.support, bases.pop(student)
+                    )
                 except (GraderFault, OSError) as fault:
                     outcome.faults[student] = str(fault)
                     store.save_fault(student, keys[student], str(fault))
@@ -94,15 +104,11 @@ def grade_class(
     return outcome
 
 
-def _job(course: Course, bundle: Bundle, student: str, runner: Runner) -> Job:
-    handin = course.path("submitted", bundle.name, student)
-    sandbox = replace(course.sandbox, backend=runner.backend)
-    return Job.of(bundle, handin, sandbox, course.private_folders())
-
-
-def _run(runner: Runner, jobs: dict[str, Job]) -> Iterator[tuple[str, "Future[Verdict]"]]:
+def _run(
+    runner: Runner, queue: Iterator[tuple[str, Job]]
+) -> Iterator[tuple[str, "Future[Verdict]"]]:
     """Only a few jobs are under way at a time, so memory does not grow with the class."""
-    threads, queue = ThreadPoolExecutor(runner.width), iter(jobs.items())
+    threads = ThreadPoolExecutor(runner.width)
     running: dict[Future[Verdict], str] = {}
     try:
         while True:
@@ -118,8 +124,7 @@ def _run(runner: Runner, jobs: dict[str, Job]) -> Iterator[tuple[str, "Future[Ve
 
 def _refuse_other_languages(released: Released) -> None:
     for master in released.masters:
-        language = master.metadata.get("kernelspec", {}).get("language", "python")
-        if language.lower() != "python":
+        if master.language != "python":
             raise EigenlabError(
-                f"{master.name}.ipynb is in {language}; Eigenlab grades only Python."
+                f"{master.name}.ipynb is in {master.language.title()}; Eigenlab grades only Python."
             )

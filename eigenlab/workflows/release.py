@@ -1,20 +1,28 @@
-"""Generate an assignment's release with nbgrader, leaving the old one whole if that fails."""
+"""Release an assignment. Until it has proved itself, the last release and the gradebook stay."""
 
 import tempfile
 import zipfile
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
-from nbgrader.api import MissingEntry
+from sqlalchemy import Connection, select
 
 from ..course import tables
+from ..course.bank import bank_files
 from ..course.folder import Course
-from ..course.released import support_files
+from ..course.released import Released, save_master, support_files
 from ..errors import EigenlabError
 from ..files import copy_files, files_under, replacing
 from ..notebooks.master import Master
+from ..notebooks.stale_text import stale_text
+from ..results.export import write_csv
+from ..results.restructure import Changes, marks_to_drop, restructure, revise_marks
 from .furnish import furnish
 from .generate import generate_notebooks
+from .proof import prove
+
+_DROPPED_FOLDER = "dropped-marks"
 
 
 @dataclass
@@ -23,15 +31,29 @@ class Release:
     warnings: list[str] = field(default_factory=list)
 
 
-def make_release(course: Course, assignment: str) -> Release:
+def make_release(
+    course: Course, assignment: str, rescale: bool = False, drop_marks: bool = False
+) -> Release:
     folder = course.path("release", course.require(assignment))
-    with course.lock(assignment), tempfile.TemporaryDirectory() as staging:
-        refuse_changed_structure(course, assignment)
+    with course.lock(assignment), tempfile.TemporaryDirectory() as scratch:
+        # A rehearsal, which keeps one notebook's fault from leaving the gradebook half-changed.
+        _, masters = generate_notebooks(course, assignment, Path(scratch), use_gradebook=False)
+        with tables.transaction(course) as db:
+            earlier = _stored_masters(db, assignment)
+            changes = Changes.between(earlier, masters)
+            if not drop_marks:
+                _refuse_to_drop(db, assignment, changes)
         furnish(course, assignment)
-        generated = generate(course, assignment, Path(staging), use_gradebook=True)
+        warnings = _stale_text(course, assignment, earlier, masters)
+        if all(master.language == "python" for master in masters):
+            warnings += prove(Released(course, assignment, masters, {}))
+        if earlier:
+            with tables.transaction(course) as db:
+                warnings += _change_gradebook(course, db, assignment, changes, masters, rescale)
+        generated = generate(course, assignment, Path(scratch), use_gradebook=True)
         with replacing(folder) as new:
             copy_files(files_under(generated), new)
-        return Release(write_zip(folder))
+        return Release(write_zip(folder), warnings)
 
 
 def release(course: Course, assignment: str) -> Path:
@@ -54,35 +76,63 @@ def generate(course: Course, assignment: str, into: Path, use_gradebook: bool) -
 
 
 def refuse_changed_structure(course: Course, assignment: str) -> None:
-    masters = masters_of(course, assignment)
-    with tables.database(course), course.gradebook() as gradebook:
-        try:
-            known = gradebook.find_assignment(assignment)
-        except MissingEntry:
-            return
-        if not known.num_submissions:
-            return
-        before = {f"{notebook.name}.ipynb" for notebook in known.notebooks} | {
-            (f"{notebook.name}.ipynb's cell {cell.name}", kind)
-            for notebook in known.notebooks
-            for kind in ("grade", "solution", "task", "source")
-            for cell in getattr(notebook, f"{kind}_cells")
-        }
-    now = {f"{master.name}.ipynb" for master in masters} | {
-        (f"{master.name}.ipynb's cell {cell.grade_id}", kind)
-        for master in masters
-        for cell in master.cells
-        for kind in ("grade", "solution", "task", "source")
-        if cell.nbgrader.get(kind) or (kind == "source" and (cell.is_locked or cell.is_for_student))
-    }
-    if changed := sorted({c if isinstance(c, str) else c[0] for c in before ^ now}):
+    """Refuse if releasing the source as it stands would drop marks or comments given by hand."""
+    with tempfile.TemporaryDirectory() as scratch:
+        _, masters = generate_notebooks(course, assignment, Path(scratch), use_gradebook=False)
+    with tables.transaction(course) as db:
+        _refuse_to_drop(db, assignment, Changes.between(_stored_masters(db, assignment), masters))
+
+
+def _stored_masters(db: Connection, assignment: str) -> list[Master]:
+    rows = db.scalars(select(tables.masters.c.master).filter_by(assignment=assignment))
+    return [Master.restored(row) for row in rows]
+
+
+def _refuse_to_drop(db: Connection, assignment: str, changes: Changes) -> None:
+    if _stored_masters(db, assignment) and (rows := marks_to_drop(db, assignment, changes)):
+        cells = ", ".join(dict.fromkeys(row[2] for row in rows))
         raise EigenlabError(
-            f"{assignment} has graded hand-ins, so only its text and points may change; "
-            f"undo the adding, removing or renaming of {', '.join(changed[:4])}."
+            f"{assignment} was not released: removing {cells} would drop {len(rows)} marks or "
+            f"comments given by hand. --drop-marks goes ahead, and keeps a copy "
+            f"in {_DROPPED_FOLDER}/."
         )
 
 
-def masters_of(course: Course, assignment: str) -> list[Master]:
-    """A rehearsal, which keeps one notebook's fault from leaving the gradebook half-changed."""
-    with tempfile.TemporaryDirectory() as staging:
-        return generate_notebooks(course, assignment, Path(staging), use_gradebook=False)[1]
+def _change_gradebook(
+    course: Course,
+    db: Connection,
+    assignment: str,
+    changes: Changes,
+    masters: list[Master],
+    rescale: bool,
+) -> list[str]:
+    notes = []
+    if rows := marks_to_drop(db, assignment, changes):
+        copy = Path(_DROPPED_FOLDER, f"{assignment}-{datetime.now():%Y-%m-%d-%H%M%S}.csv")
+        header = ["student", "notebook", "cell", "mark", "extra_credit", "comment"]
+        write_csv(course.root / copy, header, rows)
+        notes.append(f"{len(rows)} marks or comments given by hand were dropped; {copy} has them.")
+    restructure(db, assignment, changes, masters)
+    if count := revise_marks(db, assignment, changes, rescale):
+        what = (
+            "are rescaled, but for any that were out of 0"
+            if rescale
+            else (f"go back to be marked. `eigenlab release {assignment} --rescale` scales them")
+        )
+        notes.append(f"{count} marks given by hand were out of other points, and {what}.")
+    for master in masters:
+        save_master(
+            db, assignment, master, course.path("source", assignment) / f"{master.name}.ipynb"
+        )
+    return notes
+
+
+def _stale_text(
+    course: Course, assignment: str, earlier: list[Master], masters: list[Master]
+) -> list[str]:
+    support = support_files(course, assignment)
+    pages = {n: p.read_text("utf-8", "replace") for n, p in support.items() if n == "README.md"}
+    sources = [course.path("source", name) for name in course.assignments()]
+    notebooks = {path.stem for source in sources for path in source.glob("*.ipynb")}
+    past = {*bank_files(course.root, assignment), *(n for m in earlier for n in m.functions)}
+    return stale_text(masters, pages, notebooks, past)

@@ -1,23 +1,28 @@
-"""IPython as a notebook has it (magics, rich output, inline figures), with no ZeroMQ behind it."""
+"""ipykernel's own kernel and shell. What they would send over ZeroMQ is kept as outputs."""
 
 import ast
+import asyncio
 import base64
-import builtins
-import io
+import logging
 import os
 import subprocess
 import sys
 import traceback
 from collections.abc import Callable
 from contextlib import nullcontext
+from types import SimpleNamespace
 from typing import Any
 
-from IPython.core.displayhook import DisplayHook
-from IPython.core.displaypub import DisplayPublisher
-from IPython.core.interactiveshell import InteractiveShell
+from ipykernel.compiler import XCachingCompiler
+from ipykernel.ipkernel import IPythonKernel
+from ipykernel.zmqshell import ZMQInteractiveShell
+from IPython.core.compilerop import CachingCompiler
+from jupyter_client.session import Session
 from traitlets.config import Config
 
+from ..calls import describe
 from ..outputs import Output, Outputs, error
+from .streams import Authors, Stream
 
 _FIRST_FIGURE = """
 import matplotlib.pyplot as plt
@@ -28,45 +33,70 @@ plt.show()
 """
 
 
-class Shell(InteractiveShell):
+class Shell(ZMQInteractiveShell):
     outputs = Outputs(0)
-    failure: Output | None = None  # the cell's first error
-    value: str | None = None  # the text of its last expression, which may be partial credit
-    complained = False  # whether its own code, not code that it called, wrote to stderr
-    cell_name = ""
-    ends_in_semicolon = False
-    # If set, a failing statement does not stop those after it. It is told which one is next.
-    before_statement: Callable[[int], None] | None = None
+    # nbgrader marks a test by the first of these three to appear.
+    failure: Output | None = None
+    value: str | None = None  # the text of the last expression, which may be partial credit
+    complained = False  # whether the instructor's code wrote to stderr
+    authors = Authors()
+    draws = True
+    keeps_going = False  # after a statement that fails
+    before_statement: Callable[[int], None] | None = None  # it is told which one is next
+    _clears_next = False
 
     def begin_cell(self, output_limit: float, source: str = "") -> None:
-        self.ends_in_semicolon = source.rstrip().endswith(";")
-        self.outputs = Outputs(output_limit)
+        self.outputs, self._clears_next = Outputs(output_limit), False
         self.failure, self.value, self.complained = None, None, False
-        sys.stdout, sys.stderr = _Stream(self, "stdout"), _Stream(self, "stderr")
-        builtins.input = _no_input
+
+    def take_streams(self) -> None:
+        sys.stdout, sys.stderr = Stream("stdout", self._write), Stream("stderr", self._write)
+
+    async def execute(self, source: str) -> None:
+        reply = await self.kernel.do_execute(source, silent=False)
+        if reply["status"] == "error" and not self.failure:
+            self._fail(error(reply["ename"], reply["evalue"][:2000]))
+
+    def publish(self, kind: str, content: dict[str, Any]) -> None:
+        if kind == "clear_output":
+            self._clears_next = True
+            if not content["wait"]:
+                self._clear_if_asked()
+        elif kind == "error":
+            self._fail(error(content["ename"], content["evalue"], content["traceback"]))
+        elif kind in ("display_data", "update_display_data", "execute_result"):
+            self._clear_if_asked()
+            if kind == "execute_result" and not (self.value or self.failure or self.complained):
+                self.value = str(content["data"].get("text/plain", ""))[:200]
+            data = {
+                name: base64.b64encode(form).decode() if isinstance(form, bytes) else form
+                for name, form in content["data"].items()
+            }
+            self.outputs.add({"output_type": kind.removeprefix("update_"), "data": data})
 
     def transform_cell(self, raw_cell: str) -> str:
-        try:
-            ast.parse(raw_cell)  # much quicker than IPython's search for magics
-        except (SyntaxError, ValueError):
-            return str(super().transform_cell(raw_cell))
-        return raw_cell
+        # IPython's search for magics is slow. Only a single line can be both Python and a magic.
+        if "\n" in raw_cell.strip() and _is_python(raw_cell):
+            return raw_cell.rstrip("\n") + "\n"
+        return str(super().transform_cell(raw_cell))
 
     async def run_ast_nodes(  # type: ignore[override]
         self, nodelist: list[ast.stmt], cell_name: str, interactivity: Any, **options: Any
     ) -> bool:
-        self.cell_name = cell_name
-        before, run = self.before_statement, super().run_ast_nodes
-        if before is None:
-            return bool(await run(nodelist, cell_name, interactivity, **options))
-        failed = False
+        self.authors.note_cell(cell_name)
+        # A magic such as %%capture comes here again, for its body.
+        before, self.before_statement, failed = self.before_statement, None, False
         for index, node in enumerate(nodelist):
-            before(index)
-            shown = interactivity if node is nodelist[-1] else "none"
-            failed |= bool(await run([node], cell_name, shown, **options))
+            if before:
+                before(index)
+            shown = interactivity if node is nodelist[-1] or interactivity == "all" else "none"
+            failed |= bool(await super().run_ast_nodes([node], cell_name, shown, **options))
+            if failed and not self.keeps_going:
+                break
         return failed
 
     def showtraceback(self, exc_tuple: Any = None, *_: Any, **__: Any) -> None:
+        """IPython's own takes a tenth of a second, and quotes the lines around each frame."""
         _type, raised, trace = exc_tuple or sys.exc_info()
         lines = []
         if not hasattr(raised, "_render_traceback_"):
@@ -74,10 +104,7 @@ class Shell(InteractiveShell):
             own = [frame for frame in frames if frame.filename.startswith("<ipython-input")]
             lines = [f"line {frame.lineno}, in {frame.name}: {frame.line}" for frame in own[-8:]]
         name, message = type(raised).__name__, describe(raised)
-        output = error(name, message, [*lines, f"{name}: {message}"])
-        if self.failure is None or isinstance(raised, MemoryError):
-            self.failure = output
-        self.outputs.add(output)
+        self._fail(error(name, message, [*lines, f"{name}: {message}"]))
 
     def showsyntaxerror(self, *_: Any, **__: Any) -> None:
         self.showtraceback()
@@ -101,56 +128,57 @@ class Shell(InteractiveShell):
                 sys.stdout.write(chunk.decode(errors="replace"))
         self.user_ns["_exit_code"] = process.returncode
 
+    def ask_exit(self) -> None:
+        if not self.keepkernel_on_exit:
+            os._exit(0)
+
     def _tee(self, channel: str) -> Any:
         """IPython would keep a second copy of all that is printed, with no limit."""
         return nullcontext()
 
-    def ask_exit(self) -> None:
-        os._exit(0)
+    def _write(self, stream: str, text: str) -> None:
+        self._clear_if_asked()
+        if stream == "stderr" and text and not (self.complained or self.value):
+            self.complained = self.authors.is_instructors(self.user_ns)
+        self.outputs.write(stream, text)
+
+    def _fail(self, output: Output) -> None:
+        self._clear_if_asked()
+        if self.failure is None or output["ename"].endswith("MemoryError"):
+            self.failure = output
+        self.outputs.add(output)
+
+    def _clear_if_asked(self) -> None:
+        if self._clears_next:
+            self.outputs.clear()
+            self.failure, self.value, self.complained, self._clears_next = None, None, False, False
 
 
-class _Stream(io.TextIOBase):
-    encoding = "utf-8"
-
-    def __init__(self, shell: Shell, name: str) -> None:
-        self._shell, self._name = shell, name
-
-    def write(self, text: str) -> int:
-        if self._name == "stderr" and sys._getframe(1).f_code.co_filename == self._shell.cell_name:
-            self._shell.complained = True
-        self._shell.outputs.write(self._name, text)
-        return len(text)
-
-    def writable(self) -> bool:
-        return True
+class _Compiler(XCachingCompiler):
+    # ipykernel names each cell after a temporary file, for its debugger.
+    get_code_name = CachingCompiler.get_code_name
 
 
-class _Publisher(DisplayPublisher):
-    def publish(self, data: Any, *_: Any, **__: Any) -> None:
-        the_shell().outputs.add({"output_type": "display_data", "data": _as_text(data)})
-
-    def clear_output(self, wait: bool = False) -> None:
-        the_shell().outputs.clear()
-
-
-class _Hook(DisplayHook):
-    def write_output_prompt(self) -> None:
-        """The prompt is for terminals."""
-
-    def quiet(self) -> bool:
-        return the_shell().ends_in_semicolon
-
-    def write_format_data(self, format_dict: Any, md_dict: Any = None) -> None:
-        shell = the_shell()
-        shell.value = str(format_dict.get("text/plain", ""))[:200]
-        shell.outputs.add({"output_type": "execute_result", "data": _as_text(format_dict)})
+class _Session(Session):
+    def send(self, stream: Any, msg_or_type: Any, content: Any = None, *_: Any, **__: Any) -> None:
+        if isinstance(msg_or_type, dict):
+            msg_or_type, content = msg_or_type["msg_type"], msg_or_type["content"]
+        the_shell().publish(msg_or_type, content)
 
 
 def the_shell() -> Shell:
-    config = Config({"HistoryManager": {"enabled": False}})
-    shell: Shell = Shell.instance(
-        config=config, display_pub_class=_Publisher, displayhook_class=_Hook
-    )
+    if not IPythonKernel.initialized():
+        sys.modules["debugpy"] = None  # type: ignore[assignment]  # it is slow to import
+        kernel = IPythonKernel.instance(
+            config=Config({"HistoryManager": {"enabled": False}}),
+            log=logging.getLogger("ipykernel"),
+            session=_Session(),
+            shell_class=Shell,
+            compiler_class=_Compiler,
+        )
+        del sys.modules["debugpy"]
+        kernel.shell_channel_thread = SimpleNamespace(parent_thread=None)
+    shell: Shell = Shell.instance()
     return shell
 
 
@@ -160,28 +188,20 @@ def warm_up() -> None:
 
     from .figures import as_png
 
-    shell = the_shell()
+    shell, streams = the_shell(), (sys.stdout, sys.stderr)
     formatter: Any = shell.display_formatter
-    formatter.active_types = formatter.format_types
+    shell.take_streams()
     shell.enable_matplotlib()
-    formatter.formatters["image/png"].for_type(Figure, as_png)
-    shell.run_cell(_FIRST_FIGURE)
-    del shell.user_ns["plt"]
+    formatter.formatters["image/png"].for_type(Figure, lambda f: as_png(f) if shell.draws else None)
+    asyncio.run(shell.execute(_FIRST_FIGURE))
+    shell.reset(new_session=False)
+    shell.execution_count = 1
+    sys.stdout, sys.stderr = streams
 
 
-def describe(raised: BaseException | None) -> str:
+def _is_python(source: str) -> bool:
     try:
-        return str(raised)[:2000]
-    except Exception:
-        return ""
-
-
-def _as_text(data: dict[str, Any]) -> dict[str, Any]:
-    return {
-        kind: base64.b64encode(content).decode() if isinstance(content, bytes) else content
-        for kind, content in data.items()
-    }
-
-
-def _no_input(prompt: object = "", /) -> str:
-    raise EOFError("input() gets no answer during grading")
+        ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True

@@ -1,0 +1,127 @@
+"""Gather all that lies behind one student's mark. It is for the instructor, and quotes tests."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..course import tables
+from ..course.folder import Course
+from ..course.released import Released
+from ..errors import EigenlabError
+from ..grading.verdicts import NotebookVerdict
+from ..notebooks.master import Exercise, Master, MasterCell, Role
+from ..results.standings import Standing, Standings, cell_query, read_standings
+from ..results.store import Store
+
+
+@dataclass
+class Explained:
+    exercise: Exercise
+    points: float | None  # None until it is marked
+    answer: str  # as it was graded
+    failures: dict[str, str] = field(default_factory=dict)  # by test
+    remarks: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Explanation:
+    standing: Standing
+    out_of: float
+    exercises: list[Explained] = field(default_factory=list)
+
+
+def explain(
+    course: Course, assignment: str, student: str, exercise: str | None = None
+) -> Explanation:
+    released = Released.load(course, assignment)
+    standings = read_standings(released)
+    standing, chosen = _standing_of(standings, student), _exercises(released, exercise)
+    explanation = Explanation(standing, released.points)
+    if not standing.marks:
+        return explanation
+    with tables.database(course) as engine, engine.connect() as db:
+        verdict = Store(released, engine).earlier_verdict(standing.work_of) or {}
+        query = cell_query(tables.comments, assignment, tables.comments.c.manual_comment)
+        rows = db.execute(query.where(tables.submissions.c.student_id == standing.work_of))
+        comments = {(notebook, cell): text for _, notebook, cell, text in rows if text}
+    folder = course.path("autograded", assignment, standing.work_of)
+    for master in released.masters:
+        cells = {
+            c["id"]: c for c in json.loads((folder / f"{master.name}.ipynb").read_bytes())["cells"]
+        }
+        for each in (each for each in chosen if each.notebook == master.name):
+            answer = _answer_cell(master, each)
+            source = "".join(cells[answer.id]["source"]) if answer else ""
+            explained = Explained(each, standing.points_for(each), source)
+            _add_tests(explained, standing, cells, verdict.get(master.name, NotebookVerdict()))
+            named = {cell.grade_id for cell in [*each.cells, *filter(None, [answer])]}
+            explained.remarks += [
+                f"The marker's comment: {text}"
+                for (notebook, cell), text in comments.items()
+                if notebook == master.name and cell in named
+            ]
+            explanation.exercises.append(explained)
+    return explanation
+
+
+def _standing_of(standings: Standings, text: str) -> Standing:
+    students = standings.people.called(text)
+    if len(students) != 1:
+        problem = (
+            f"could be {' or '.join(students)}" if students else "is no student of this course"
+        )
+        raise EigenlabError(f"{text!r} {problem}. Give an id, a login or an address.")
+    return next(standing for standing in standings.students if standing.student == students[0])
+
+
+def _exercises(released: Released, text: str | None) -> list[Exercise]:
+    def names(exercise: Exercise) -> set[str]:
+        own = [exercise.name, exercise.title, *(cell.grade_id for cell in exercise.cells)]
+        return {name.casefold() for name in own}
+
+    chosen = [e for e in released.exercises if text is None or text.casefold() in names(e)]
+    if text is not None and not chosen:
+        known = ", ".join(exercise.name for exercise in released.exercises)
+        raise EigenlabError(f"{released.name} has no exercise {text!r}. It has: {known}.")
+    return chosen
+
+
+def _answer_cell(master: Master, exercise: Exercise) -> MasterCell | None:
+    first = exercise.cells[0]
+    if first.role != Role.TEST:
+        return first if first.is_for_student else None
+    above = [cell for cell in master.cells[: master.cells.index(first)] if cell.role == Role.ANSWER]
+    return master.answer_tested_by(first) or (above[-1] if above else None)
+
+
+def _add_tests(
+    explained: Explained, standing: Standing, cells: dict[str, Any], verdict: NotebookVerdict
+) -> None:
+    exercise = explained.exercise
+    for cell, mark in zip(exercise.cells, standing.marks_for(exercise), strict=True):
+        if cell.role == Role.TEST and (mark.automatic or 0) < cell.points:
+            result = verdict.tests.get(cell.grade_id)
+            # A result that an older Eigenlab stored is in the graded notebook alone.
+            shown = [line for o in cells[cell.id]["outputs"] for line in o.get("traceback", [])]
+            why = (
+                result.failure or f"Partial credit: {result.value}" if result else "\n".join(shown)
+            )
+            explained.failures[f"{cell.grade_id} ({mark.automatic or 0:g} of {cell.points:g})"] = (
+                why
+            )
+        if mark.by_hand:
+            how = "overruled" if cell.role == Role.TEST else "marked"
+            explained.remarks.append(
+                f"{cell.grade_id} was {how} by hand: {mark.given:g}"
+                + f", with {mark.extra_credit:g} of extra credit" * bool(mark.extra_credit)
+                + ", and waits to be marked again" * mark.is_open
+            )
+    mistake = standing.result.mistake_in(exercise)
+    if found := " ".join(filter(None, [mistake.get("finding"), mistake.get("cause")])):
+        explained.remarks.append(f"The notebook's check: {found}")
+    used = [
+        name for name in verdict.stand_ins if name != exercise.name and name in explained.answer
+    ]
+    explained.remarks += [f"The model {name} stood in for the student's own." for name in used]
+    if exercise.name in verdict.stand_ins:
+        explained.remarks.append("The model stood in for this function in later exercises.")
