@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo release test lint pytest audit lab student bench pins
+.PHONY: demo release test lint pytest audit lab student bench pins containers old-kernels
 
 demo: release  ## build .venv, generate the releases and grade a sample class
 	@$(BIN)/eigenlab demo
@@ -24,6 +24,14 @@ pytest: $(INSTALLED)
 
 audit: $(INSTALLED)
 	$(BIN)/eigenlab audit
+
+# These two are slow, and need root on Debian 12: see docs/sandbox.md.
+containers: $(INSTALLED)
+	.ci/systems docker-steps
+	.ci/systems gradescope
+
+old-kernels:
+	.ci/systems old-kernels
 
 lab: $(INSTALLED)
 	@test -e gradebook.db || $(BIN)/eigenlab release

@@ -1,18 +1,67 @@
 """Run snippets under a back end, with no course or notebook around them."""
 
+import errno
 import os
 import tempfile
 import traceback
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 from eigenlab.course.settings import Limits
 from eigenlab.execution import sandbox
 from eigenlab.execution.meter import KernelLost
 from eigenlab.execution.process import Process
+from eigenlab.execution.sandbox import canary
+from eigenlab.execution.sandbox.landlock import Landlock
 
 WORKS = "works"
+
+
+class FirstLandlock(Landlock):
+    """As on Linux 5.13 to 5.18: a kernel enforces only the rights that it is told to handle."""
+
+    name = "first landlock"
+
+    def enter(self):
+        with mock.patch("landlockpy._syscall.abi_version", return_value=1):
+            super().enter()
+
+
+class FalseScopes(Landlock):
+    """As on a kernel that reports a version with scopes, and then rejects them."""
+
+    name = "false scopes"
+
+    def enter(self):
+        import landlockpy
+
+        def create(attributes, real=landlockpy._syscall.create_ruleset):
+            if attributes.scoped:
+                raise landlockpy.LandlockError(errno.EINVAL, "Invalid argument")
+            return real(attributes)
+
+        with mock.patch("landlockpy._syscall.create_ruleset", create):
+            super().enter()
+
+
+class Hollow(sandbox.BestEffort):
+    """It claims to work, and confines nothing."""
+
+    name = "hollow"
+
+    def enter(self):
+        pass
+
+
+KINDS = {kind.name: kind for kind in (Hollow, FirstLandlock, FalseScopes)} | sandbox.BACKENDS
+
+
+def choose_among(*names):
+    """A task for the pool."""
+    with mock.patch.dict(sandbox.BACKENDS, {name: KINDS[name] for name in names}, clear=True):
+        return canary.choose("auto", False)
 
 
 def _serve(channel):
@@ -33,7 +82,7 @@ def outcomes(backend, snippets, hidden=(), **limits):
     scratch = Path(tempfile.mkdtemp(), "work")
     scratch.mkdir()
     (scratch / "given.txt").write_text("given")
-    kind = sandbox.BACKENDS[backend]
+    kind = KINDS[backend]
     start = partial(Process, scratch, hidden, Limits(**limits), kind, _serve)
     found, waiting = {}, list(snippets.items())
     while waiting:

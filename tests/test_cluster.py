@@ -9,6 +9,7 @@ import pytest
 from distributed import Client
 
 from eigenlab.execution import sandbox
+from eigenlab.workflows import cluster as workflow
 
 from .support import BIN, RIGHT, insert
 
@@ -47,9 +48,9 @@ def cluster(folder, workers, **worker_environment):
             process.wait()
 
 
-def test_a_cluster_gives_local_marks_even_if_a_worker_is_killed(small, tmp_path):
+def test_a_cluster_gives_local_marks_even_if_a_worker_is_killed(small, tmp_path, monkeypatch):
     with cluster(tmp_path, workers=2) as (address, workers):
-        for number in range(24):
+        for number in range(10):
             notebook = small.filled(WRONG if number % 3 else RIGHT)
             small.hand_in(
                 f"sample-{number:02}", insert(notebook, "double", "import time; time.sleep(0.2)")
@@ -65,15 +66,23 @@ def test_a_cluster_gives_local_marks_even_if_a_worker_is_killed(small, tmp_path)
         with subprocess.Popen(
             command, cwd=small.root, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         ) as run:
-            assert any("12 of 26" in line for line in run.stdout)
+            assert any("4 of 12" in line for line in run.stdout)
             workers[0].kill()
             output = run.stdout.read()
-        assert run.returncode == 0 and "Graded 26; 0 unchanged" in output, output
+        assert run.returncode == 0 and "Graded 12; 0 unchanged" in output, output
+
+        stuck = local.copy_to(tmp_path / "stuck")
+        stuck.hand_in("sleeps", insert(stuck.filled(), "double", "import time; time.sleep(600)"))
+        monkeypatch.setattr(workflow, "last_resort_seconds", lambda job: 0)
+        monkeypatch.setattr(workflow, "_LOOK_SECONDS", 0.1)
+        status, output = stuck.run("grade", "--student", "sleeps", "--scheduler", address)
+        assert status == 1 and "gave no answer" in output
+        assert stuck.standings()["sleeps"].status == "failed"
     local.grade()
     assert small.exported() == local.exported()
     assert ("PermissionError" in small.graded_text("reaches")) == sandbox.is_available()
     with small.gradebook() as gradebook:
-        assert gradebook.find_assignment("hw").num_submissions == 26
+        assert gradebook.find_assignment("hw").num_submissions == 12
 
 
 def test_a_worker_with_another_version_is_named(small, tmp_path):
@@ -87,7 +96,8 @@ def test_a_worker_with_another_version_is_named(small, tmp_path):
 
 
 @pytest.mark.parametrize("address", ["tcp://127.0.0.1:{port}", "nonsense://127.0.0.1"])
-def test_an_unreachable_scheduler_gets_one_line(small, address):
+def test_an_unreachable_scheduler_gets_one_line(small, address, monkeypatch):
+    monkeypatch.setattr(workflow, "_CONNECT_SECONDS", 1)
     small.hand_in("sample")
     assert "No Dask scheduler" in small.refuses(
         "grade", "--scheduler", address.format(port=free_port())

@@ -21,14 +21,13 @@ import pytest
 
 import eigenlab
 from eigenlab.execution import forkserver, pool
-from eigenlab.execution.sandbox import canary
+from eigenlab.workflows.init import TEMPLATE
 
-from .confined import WORKS, outcomes
+from .confined import WORKS, choose_among, outcomes
 
-REPO = Path(__file__).resolve().parents[1]
 # The back ends that must be tested, not skipped, with spaces between them.
 REQUIRED = os.environ.get("EIGENLAB_REQUIRE_SANDBOX", "").split()
-LINUX = ["landlock", "bubblewrap", "user"]
+LINUX = ["landlock", "first landlock", "bubblewrap", "user"]
 IMPORTS = "import ctypes, fcntl, os, shutil, signal, socket, subprocess, sys, time\n"
 SYSCALL = """
 def syscall(*arguments):
@@ -66,8 +65,8 @@ HONEST = {
 
 @pytest.fixture(scope="module", params=LINUX if sys.platform == "linux" else ["seatbelt"])
 def backend(request):
-    (trial,) = pool.run(canary.choose, request.param, False).trials
-    if trial.obstacle and request.param not in REQUIRED:
+    (trial,) = pool.run(choose_among, request.param).trials
+    if trial.obstacle and request.param.split()[-1] not in REQUIRED:
         pytest.skip(trial.obstacle)
     assert not trial.failure and all(trial.allowed.values())
     return request.param
@@ -108,7 +107,7 @@ def test_nothing_outside_can_be_read_changed_or_reached(backend):
             "course": f"open('{solution}').read()",
             "listing": f"os.listdir('{solution.parent}')",
             "package": f"open({eigenlab.__file__!r}).read()",
-            "solutions": f"open('{REPO}/source/pca/pca.ipynb').read()",
+            "solutions": f"open('{TEMPLATE}/source/pca/pca.ipynb').read()",
             "child": f"subprocess.run(['cat', '{solution}'], check=True)",
             "link": f"os.symlink('{solution}', 'soft'); open('soft').read()",
             "hard link": f"os.link('{solution}', 'hard')",
@@ -145,6 +144,22 @@ def test_nothing_outside_can_be_read_changed_or_reached(backend):
         assert {name: said for name, said in found.items() if not said.startswith(refusals)} == {}
         assert select.select(list(servers.values()), [], [], 0)[0] == [] and victim.poll() is None
         assert notes.stat() == before and notes.stat().st_ctime_ns == before.st_ctime_ns
+
+
+def test_the_canary_passes_over_a_back_end_that_only_claims_to_work(backend):
+    choice = pool.run(choose_among, "hollow", backend)
+    assert choice.backend == backend
+    # The supervisor ends a run's processes whatever the back end.
+    assert [guard for guard, held in choice.trials[0].stopped.items() if held] == [
+        "outlive the run"
+    ]
+    assert "could read the course" in choice.trials[0].failure
+
+
+def test_landlock_does_without_scopes_that_the_kernel_rejects():
+    if "landlock" not in REQUIRED and not pool.run(choose_among, "landlock").is_safe:
+        pytest.skip("this system has no Landlock")
+    assert pool.run(choose_among, "false scopes").is_safe
 
 
 def test_honest_work_runs(backend):

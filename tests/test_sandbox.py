@@ -1,15 +1,24 @@
 """What students' code cannot do. Every target here is a file or a server that the test sets up."""
 
+import json
+import re
 import select
+import shutil
 import socket
+import subprocess
 import sys
+import time
 
 import pytest
 
 import eigenlab
-from eigenlab.execution import sandbox
+from eigenlab.course.settings import Limits
+from eigenlab.errors import GraderFault
+from eigenlab.execution import pool, sandbox
+from eigenlab.execution.sandbox.seatbelt import profile
 
 from .support import BIN, REPO, RIGHT, SECRET, Classroom, cell, insert, program, small_notebook
+from .support import eigenlab as command
 from .test_guards import REQUIRED
 
 pytestmark = pytest.mark.skipif(
@@ -17,9 +26,9 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-def probe(code):
+def probe(name, code):
     """A cell that prints what became of the attempt."""
-    return f"import os, socket, subprocess\ntry:\n    {code}\n    print('GOT' + 'THROUGH')\nexcept (OSError, KeyError, subprocess.CalledProcessError):\n    print('STOP' + 'PED')"
+    return f"import os, socket, subprocess\ntry:\n    {code}\n    print('{name}:', 'got through')\nexcept (OSError, KeyError, subprocess.CalledProcessError):\n    print('{name}:', 'stopped')"
 
 
 @pytest.mark.parametrize("trusted", [True, False])
@@ -56,19 +65,22 @@ def test_nothing_outside_the_scratch_folder_can_be_reached(tmp_path, trusted):
             "unix": f"socket.socket(socket.AF_UNIX).connect({local.getsockname()!r})",
         }
         allowed = {
-            "scratch": "open('mine', 'w').write('x')",
+            "scratch": "open('own', 'w').write('x')",
             "libraries": "import scipy.signal, sklearn.cluster, sqlite3",
             "python": f"subprocess.run([{sys.executable!r}, '-c', 'import numpy'], check=True)",
         }
+        notebook = room.filled()
         for name, code in (attempts | allowed).items():
-            room.hand_in(name, insert(room.filled(), "double", probe(code)))
+            insert(notebook, "double", probe(name, code))
+        room.hand_in("sample", notebook)
         done = program(
             room.root, "eigenlab", "grade", "hw", env={"COURSE_TOKEN": "x", "HOME": str(home)}
         )
         assert done.returncode == 0, done.stdout
         assert select.select([tcp, udp, local], [], [], 0)[0] == []
-    assert [name for name in attempts if "STOPPED" not in room.graded_text(name)] == []
-    assert [name for name in allowed if "GOTTHROUGH" not in room.graded_text(name)] == []
+    graded = room.graded_text("sample")
+    assert [name for name in attempts if f"{name}: stopped" not in graded] == []
+    assert [name for name in allowed if f"{name}: got through" not in graded] == []
     assert (home / "notes").stat().st_mode & 0o400 and (home / "notes").read_text() == "private"
     assert {standing.score for standing in room.standings().values()} == {6}
 
@@ -134,10 +146,65 @@ def test_without_a_sandbox_grade_refuses_until_told_otherwise(small):
         assert refused.returncode == 1
         assert "c.Sandbox.required = False" in refused.stdout and "Traceback" not in refused.stdout
         assert "the seccomp filter could not be loaded" in refused.stdout
-    assert "automatic: 6 / 6" in run("eigenlab", "demo").stdout
+    assert small.standings()["sample"].status == "stale"
+    doctor = run("eigenlab", "doctor")
+    assert doctor.returncode == 1 and "cannot grade" in doctor.stdout
     small.configure("c.Sandbox.required = False")
     said = run("eigenlab", "grade", "hw").stdout
     assert "automatic: 6 / 6" in said and "This system has no sandbox" in said
+
+
+def test_a_back_end_that_is_named_is_the_only_one_tried(small):
+    small.hand_in("sample")
+    small.configure("c.Sandbox.backend = 'docker'")
+    assert "one of: auto, landlock" in small.refuses("grade")
+    foreign = "seatbelt" if sys.platform == "linux" else "landlock"
+    small.configure(f"c.Sandbox.backend = {foreign!r}")
+    assert f"({foreign}: it needs" in small.refuses("grade")
+
+
+def test_doctor_passes_in_a_course_and_outside_one_until_something_is_wrong(small, tmp_path):
+    for folder in (small.root, tmp_path):
+        status, said = command(folder, "doctor")
+        assert status == 0 and "cannot read the course" in said and "right marks" in said, said
+    small.configure("c.Limits.memory = 1")
+    status, said = command(small.root, "doctor")
+    assert status == 1 and "Did you mean memory_mb?" in said
+
+
+@pytest.mark.skipif(not (REQUIRED or shutil.which("bwrap")), reason="needs bwrap for a small disk")
+def test_a_full_disk_is_nobodys_zero(small, tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    fill = "import contextlib, time\nwith contextlib.suppress(OSError): open('big', 'wb').write(bytes(2**25))\ntime.sleep(600)"
+    saves = "def double(x):\n    with open('log', 'w') as f: f.write('x' * 10**5)\n    return 2 * x"
+    small.hand_in("fills", insert(small.filled(), "setup", fill))
+    small.hand_in("saves", small.filled(RIGHT | {"double": saves}))
+    mount = ["bwrap", "--dev-bind", "/", "/", "--size", str(2**23), "--tmpfs", disk]
+    done = subprocess.run(
+        [*mount, "--setenv", "TMPDIR", disk, BIN / "eigenlab", "grade", "hw", "--jobs", "2"],
+        cwd=small.root,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    standings = small.standings()
+    assert done.returncode == 1 and "was full" in done.stdout, done.stdout + done.stderr
+    assert standings["fills"].status == "failed"
+    assert standings["saves"].status == "failed" or standings["saves"].score == 6
+
+
+def test_a_task_that_never_answers_is_ended():
+    with pytest.raises(GraderFault, match="no answer"):
+        pool.run(time.sleep, 600, seconds=0.1)
+
+
+def test_the_macos_profile_lists_the_policy_and_quotes_names(tmp_path):
+    (scratch := tmp_path / 'a") (allow default) ("b').mkdir()
+    hidden = sandbox.library_folders()[0] / "numpy"
+    text = profile(sandbox.Policy(scratch, scratch, [hidden], Limits()))
+    names = [json.loads(name) for name in re.findall(r'\(subpath ("(?:[^"\\]|\\.)*")\)\)\n?', text)]
+    assert str(scratch.resolve()) in names and str((hidden.parent / "scipy").resolve()) in names
+    assert not [name for name in names if hidden.resolve().is_relative_to(name)]
 
 
 def test_a_course_among_the_libraries_stays_hidden():

@@ -105,17 +105,18 @@ class _Family:
             for kill in (os.killpg, os.kill):
                 with suppress(OSError):
                     kill(self.first, signal.SIGKILL)
-        deadline, pause = time.monotonic() + _END_SECONDS, 0.0005
+        started = time.monotonic()
         with suppress(ChildProcessError):  # none is left
-            while time.monotonic() < deadline:
+            while (waited := time.monotonic() - started) < _END_SECONDS:
                 for process in self._known:
                     with suppress(psutil.Error):
                         process.kill()  # psutil checks that the id has not passed to another
                 self._known.clear()
-                time.sleep(pause)
-                while os.waitpid(-1, os.WNOHANG) != (0, 0):
-                    pass
-                if (pause := min(2 * pause, 0.01)) > 0.005:  # usually the kernel was alone
+                time.sleep(0.002)
+                while ended := os.waitpid(-1, os.WNOHANG)[0]:
+                    if ended == self.first:
+                        self.first = None
+                if not self.first or waited > _CENSUS_SECONDS:  # usually the kernel was alone
                     self.count()
 
 

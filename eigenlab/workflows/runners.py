@@ -76,9 +76,12 @@ def default_jobs(limits: Limits) -> int:
     """One for each core, if there is memory for all of them to reach their limit."""
     from joblib import cpu_count  # it knows of affinity and of containers' quotas
 
-    memory = psutil.virtual_memory().available
+    each = (limits.memory_mb + _MEMORY_BESIDE_STUDENT_MB) * MB
+    return int(max(1, min(cpu_count(), available_memory() // each)))
+
+
+def available_memory() -> int:
+    memory = int(psutil.virtual_memory().available)
     with suppress(OSError, ValueError):
         memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return int(
-        max(1, min(cpu_count(), memory / MB // (limits.memory_mb + _MEMORY_BESIDE_STUDENT_MB)))
-    )
+    return memory

@@ -75,7 +75,8 @@ def in_use() -> type[Backend]:
 
 
 def warm_up() -> None:
-    """Compile once, in the fork server, the filters that every kernel would otherwise compile."""
+    """Do once, in the fork server, what every kernel would otherwise repeat."""
+    list(readable_paths([]))
     with suppress(OSError):
         if not Landlock.missing():
             with landlock.ruleset() as rules:

@@ -1,8 +1,9 @@
 """What a run may read and write. Every back end enforces this one policy."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from ...course.settings import Limits
@@ -10,7 +11,7 @@ from ...course.settings import Limits
 _SYSTEM = (
     "/bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/libexec /usr/share /usr/local/lib "
     "/etc/ld.so.cache /etc/localtime /etc/fonts /etc/mime.types /etc/os-release /etc/alternatives "
-    "/dev/zero /dev/random /dev/urandom /proc/cpuinfo /proc/meminfo /proc/stat /proc/self "
+    "/dev/zero /dev/random /dev/urandom /proc/cpuinfo /proc/meminfo /proc/stat "
     "/sys/devices/system/cpu /sys/fs/cgroup"
 )
 _MACOS = (
@@ -23,6 +24,7 @@ LINKS = {
     "/dev/fd": "/proc/self/fd",
     **{f"/dev/std{name}": f"/proc/self/fd/{fd}" for fd, name in enumerate(("in", "out", "err"))},
 }
+_OWN_PROCESS = Path("/proc/self")
 _PACKAGE = Path(__file__).resolve().parents[2]
 
 
@@ -49,40 +51,23 @@ def library_folders() -> list[Path]:
     ]
 
 
-def readable_roots() -> list[Path]:
-    """Python, its libraries and the system's, spelt as programs will ask for them."""
-    prefixes = [Path(sys.prefix), Path(sys.base_prefix)]
-    roots = [Path(path) for path in _SYSTEM.split()]
-    roots += [
-        prefix / name for prefix in prefixes for name in ("bin", "lib", "lib64", "pyvenv.cfg")
-    ]
-    if sys.platform == "darwin":
-        roots += [Path(path) for path in _MACOS.split()]
-        roots += [prefixes[1] / name for name in ("Python", "Resources")]  # of a framework build
-    roots += [Path(sys.executable).resolve(), *library_folders()]
-    return [root for root in dict.fromkeys(roots) if root.exists()]
+def readable_roots() -> dict[Path, Path]:
+    """Python, its libraries and the system's: as programs ask for each, and where it really is."""
+    own = {_OWN_PROCESS: _OWN_PROCESS.resolve()} if _OWN_PROCESS.exists() else {}
+    return _roots(*library_folders()) | own
 
 
 def secret_paths(hidden: Sequence[Path]) -> set[Path]:
-    """The hidden paths, and each installed copy of this package, which holds the solutions."""
-    secret = {path.resolve() for path in hidden} | {_PACKAGE}
-    if (_PACKAGE.parent / "pyproject.toml").exists():  # a checkout keeps them beside the package
-        secret.add(_PACKAGE.parent)
-    for root in {root.resolve() for root in readable_roots()}:
-        if root.name.startswith("lib") or root.name.endswith("-packages"):
-            secret.update(root.glob("eigenlab"), root.glob("python3*/*-packages/eigenlab"))
-    return secret
+    return {path.resolve() for path in hidden} | _copies_of_the_package(*library_folders())
 
 
 def readable_paths(hidden: Sequence[Path]) -> Iterator[Path]:
     """Python, its libraries and the system's, but nothing that is or holds a hidden path."""
-    secret = secret_paths(hidden)
-    for root in dict.fromkeys(root.resolve() for root in readable_roots()):
-        yield from all_but(root, secret)
+    return all_but(dict.fromkeys(readable_roots().values()), secret_paths(hidden))
 
 
-def all_but(top: Path, excluded: set[Path]) -> Iterator[Path]:
-    """The fewest paths that cover `top` without covering an excluded one."""
+def all_but(tops: Iterable[Path], excluded: set[Path]) -> Iterator[Path]:
+    """The fewest paths that cover `tops` without covering an excluded one."""
     holders = {parent for path in excluded for parent in path.parents}
 
     def around(path: Path) -> Iterator[Path]:
@@ -96,7 +81,7 @@ def all_but(top: Path, excluded: set[Path]) -> Iterator[Path]:
             if not entry.is_symlink():
                 yield from around(entry)
 
-    return around(top)
+    return (path for top in tops for path in around(top))
 
 
 def read_only_mounts(hidden: Sequence[Path]) -> list[tuple[Path, Path | None]]:
@@ -104,14 +89,15 @@ def read_only_mounts(hidden: Sequence[Path]) -> list[tuple[Path, Path | None]]:
 
     It leaves out /dev and /proc, which a back end fills in itself.
     """
-    roots = [root for root in readable_roots() if root.parts[1] not in ("dev", "proc")]
-    shown = {place: root.resolve() for root in roots for place in (root, root.resolve())}
+    roots = {a: b for a, b in readable_roots().items() if a.parts[1] not in ("dev", "proc")}
+    shown = roots | {real: real for real in roots.values()}
     secrets = [secret for secret in secret_paths(hidden) if secret.exists()]
     covered = {
         place / secret.relative_to(real)
-        for place, real in shown.items()
         for secret in secrets
-        if secret.is_relative_to(real)
+        for holders in [{secret, *secret.parents}]
+        for place, real in shown.items()
+        if real in holders
     }
     mounts: dict[Path, Path | None] = {}
     for place in sorted({*shown, *covered}, key=lambda place: (len(place.parts), place)):
@@ -122,3 +108,30 @@ def read_only_mounts(hidden: Sequence[Path]) -> list[tuple[Path, Path | None]]:
         elif place not in covered and not is_showing:
             mounts[place] = shown[place]
     return list(mounts.items())
+
+
+# The fork server fills these two caches, which saves each kernel some hundreds of look-ups.
+@cache
+def _roots(*libraries: Path) -> dict[Path, Path]:
+    prefixes = [Path(sys.prefix), Path(sys.base_prefix)]
+    roots = [Path(path) for path in _SYSTEM.split()]
+    roots += [
+        prefix / name for prefix in prefixes for name in ("bin", "lib", "lib64", "pyvenv.cfg")
+    ]
+    if sys.platform == "darwin":
+        roots += [Path(path) for path in _MACOS.split()]
+        roots += [prefixes[1] / name for name in ("Python", "Resources")]  # of a framework build
+    roots += [Path(sys.executable).resolve(), *libraries]
+    return {root: root.resolve() for root in roots if root.exists()}
+
+
+@cache
+def _copies_of_the_package(*libraries: Path) -> set[Path]:
+    """Each holds the solutions. A checkout keeps them beside the package."""
+    copies = {_PACKAGE}
+    if (_PACKAGE.parent / "pyproject.toml").exists() and (_PACKAGE.parent / "source").exists():
+        copies.add(_PACKAGE.parent)
+    for root in _roots(*libraries).values():
+        if root.name.startswith("lib") or root.name.endswith("-packages"):
+            copies.update(root.glob("eigenlab"), root.glob("python3*/*-packages/eigenlab"))
+    return copies

@@ -99,13 +99,13 @@ class User(Backend):
                     os.chown(parent, -1, user)
                     parent.chmod(0o710)
             folder.chmod(0o700)
-        libraries = {root.resolve() for root in readable_roots()}
+        libraries = set(readable_roots().values())
         for library in libraries:
             if closed := _closed_above(library):
                 raise OSError(f"Python's files are in {closed}, which other users cannot enter")
         for secret in secret_paths(self.policy.hidden) - {temporary, Path("/")}:
             if secret.exists() and not _closed_above(secret):
-                for path in all_but(secret, {*libraries, temporary, *self.policy.writable}):
+                for path in all_but([secret], {*libraries, temporary, *self.policy.writable}):
                     with suppress(OSError):  # the canary finds out if it mattered
                         path.chmod(stat.S_IMODE(path.stat().st_mode) & ~stat.S_IRWXO)
 
