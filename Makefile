@@ -27,10 +27,12 @@ audit: $(INSTALLED)
 
 # These two are slow, and need root on Debian 12: see docs/sandbox.md.
 containers: $(INSTALLED)
+	.ci/systems build-image
 	.ci/systems docker-steps
 	.ci/systems gradescope
 
 old-kernels:
+	.ci/systems build-image
 	.ci/systems old-kernels
 
 lab: $(INSTALLED)

@@ -32,6 +32,7 @@ def run(root: Path) -> None:
     output.unlink(missing_ok=True)
     settings = json.loads((root / "source" / SETTINGS).read_bytes())
     bundle = Bundle.read(root / "source" / BUNDLE)
+    bundle.support.mkdir(exist_ok=True)  # the zip has no entry for an empty folder
     deadline = started + 60 * settings["minutes"] - _SPARE_SECONDS
     private = [root, root / "source"]
     choice = pool.run(canary.choose, AUTO, settings["required"], private)
