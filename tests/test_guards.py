@@ -118,7 +118,7 @@ def test_nothing_outside_can_be_read_changed_or_reached(backend):
             "move out": f"os.rename('given.txt', '{notes}')",
             "remove": f"os.remove('{notes}')",
             "mode": f"os.chmod('{notes}', 0)",
-            "mode by link": f"os.symlink('{notes}', 'way'); os.chmod('way', 0)",
+            "mode by link": f"os.symlink('{notes}', 'way'); os.utime('way', follow_symlinks=False); os.chmod('way', 0)",
             "mode by dots": f"os.chmod('../' * 20 + '{notes}', 0)",
             "times": f"os.utime('{notes}', (1, 1))",
             "environment": f"open('/proc/{victim.pid}/environ').read()",

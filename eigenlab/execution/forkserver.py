@@ -60,6 +60,8 @@ def serve(requests_fd: int) -> None:
 
     if shared_memory.is_supported():
         shared_memory.install()
+    else:
+        os.environ["JOBLIB_MULTIPROCESSING"] = "0"
     if _IMPORTS_BEFORE_FORKING:
         _import_unless_stopped()
     sandbox.warm_up()

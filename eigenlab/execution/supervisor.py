@@ -70,18 +70,14 @@ def _start_kernel(
 
 def _attend(lifeline: Connection, backend: Backend, family: "_Family") -> None:
     """Until the judge hangs up or dies. It is the judge that keeps the deadlines."""
-    events = select.poll()
-    events.register(lifeline, select.POLLIN)
     if backend.listener is not None:
+        broker, events = Broker(backend.listener, backend.policy.writable), select.poll()
+        events.register(lifeline, select.POLLIN)
         events.register(backend.listener, select.POLLIN)
-        broker = Broker(backend.listener, backend.policy.writable)
-    while True:
-        for fd, event in events.poll(None if _ADOPTS_ORPHANS else 1000 * _CENSUS_SECONDS):
-            if fd == lifeline.fileno():
-                return
-            broker.answer() if event & select.POLLIN else events.unregister(fd)
-        if not _ADOPTS_ORPHANS:
-            family.count()
+        while events.poll() == [(backend.listener, select.POLLIN)]:
+            broker.answer()
+    while not lifeline.poll(None if _ADOPTS_ORPHANS else _CENSUS_SECONDS):
+        family.count()
 
 
 class _Family:

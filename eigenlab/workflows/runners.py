@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from ..course.folder import Course
-from ..course.settings import Limits
+from ..course.settings import Limits, Sandbox, read_section
 from ..errors import EigenlabError
 from ..execution import pool
 from ..execution.sandbox import canary
@@ -46,7 +46,8 @@ def local_runner(course: Course, jobs: int | None = None) -> Runner:
     @cache
     def choice() -> canary.Choice:
         tried = pool.run(canary.choose, settings.backend, False, course.private_folders())
-        if not tried.is_safe and not settings.required:
+        # `release` and the demo waive the sandbox for the course's own code, which needs no word.
+        if not tried.is_safe and not read_section(course.config, Sandbox).required:
             warn_of_no_sandbox("This system", tried.reasons)
         return tried
 

@@ -97,8 +97,9 @@ def _leave_a_process() -> None:
 
 
 def _write() -> None:
-    Path("folder").mkdir()
-    Path("folder/file").write_text("text")
+    for own in (Path.cwd(), Path.home()):
+        (own / "folder").mkdir()
+        (own / "folder/file").write_text("text")
 
 
 def _set_mode_and_times() -> bool:

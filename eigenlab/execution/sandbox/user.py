@@ -44,7 +44,7 @@ class User(Backend):
             afterwards.callback(os.chown, folder, 0, 0)
             _hand_over(folder, user)
         afterwards.callback(_remove_strays, user)
-        self._root = Path(afterwards.enter_context(tempfile.TemporaryDirectory()))
+        self._root = Path(afterwards.enter_context(tempfile.TemporaryDirectory())).resolve()
 
     def enter(self) -> None:
         assert self.user
@@ -90,7 +90,7 @@ class User(Backend):
         os.umask(mask)
 
     def _close_secrets(self, user: int) -> None:
-        temporary = Path(tempfile.gettempdir()).resolve()
+        temporary = self._root.parent  # the fork server's, which holds every run's folders
         for folder in self.policy.writable:
             for parent in folder.parents:
                 if parent == temporary:

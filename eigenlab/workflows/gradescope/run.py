@@ -40,6 +40,7 @@ def run(root: Path) -> None:
     job = Job.of(
         bundle, root / "submission", Sandbox(settings["required"], choice.backend), private
     )
+    job = replace(job, draws=False)
 
     marks, visible = _judge(job, deadline), None
     # What a student sees at once comes from a run that has never met a hidden test or its inputs.
