@@ -191,7 +191,12 @@ def test_an_instructor_releases_autogrades_and_marks(pca, page, tmp_path):
     assert feedback.read_text() == from_button
     page.goto(feedback.as_uri())
     expect(page.get_by_text("And the cameras' own noise?")).to_be_visible()
-    assert page.locator("mfrac").first.bounding_box()["height"] > 15
+    assert page.locator("math[display=block] mfrac").first.bounding_box()["height"] > 15
+    page.set_viewport_size({"width": 390, "height": 800})
+    pca.ok("report")
+    for path in (feedback, pca.root / "reports/pca.html"):
+        page.goto(path.as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert page.outside == []
 
 

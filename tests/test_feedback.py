@@ -1,14 +1,18 @@
 """Feedback explains the marks and gives nothing away. The report adds them up."""
 
+import base64
 import zipfile
 
 import pytest
 from bs4 import BeautifulSoup
+from nbformat.v4 import new_code_cell
 
 from eigenlab.course.bank import bank_files, load_bank
 
+from eigenlab.results.safe_html import markdown_html, output_html
+
 from .lms import SHEETS, WRONG, collect, downloads
-from .support import SECRET, Classroom, insert, program, small_notebook
+from .support import RIGHT, SECRET, Classroom, graded_cell, insert, program, small_notebook
 
 
 def page(room, student, name="work"):
@@ -16,12 +20,17 @@ def page(room, student, name="work"):
 
 
 def text_of(html):
-    return BeautifulSoup(html, "html.parser").get_text()
+    return " ".join(BeautifulSoup(html, "html.parser").get_text().split())
 
 
 @pytest.mark.parametrize("trusted", [True, False])
 def test_a_page_shows_no_hidden_test_solution_or_guide(tmp_path, trusted):
-    room = Classroom.create(tmp_path, notebooks={"work": small_notebook(trusted)})
+    notebook = small_notebook(trusted)
+    drawing = "print('drawn')\n### BEGIN HIDDEN TESTS\nprint(8642 + 1)\n### END HIDDEN TESTS"
+    flags = {"grade": True, "solution": True, "points": 1}
+    solution = "### BEGIN SOLUTION\nx = 1\n### END SOLUTION\n"
+    notebook.cells.insert(2, graded_cell(new_code_cell, "draw", drawing + "\n" + solution, **flags))
+    room = Classroom.create(tmp_path, notebooks={"work": notebook})
     telling = (
         "def double(x):\n    import traceback\n    traceback.print_stack()\n    raise ValueError(x)"
     )
@@ -35,13 +44,15 @@ def test_a_page_shows_no_hidden_test_solution_or_guide(tmp_path, trusted):
     for secret in (
         "secret_expectation",
         "3675.5",
+        "8642",
+        "8643",
         "[4, 8, 12]",
         "# model",
         "Model prose",
         "Marking guide",
     ):
         assert secret not in text_of(html)
-    assert "<em>why</em>" in html and "<math" in html and "traceback.print_stack()" in text_of(html)
+    assert "Say *why*, as in $2x$." in html and "<math" in html and "traceback.print_stack()" in text_of(html)
 
 
 def test_nbgrader_writes_the_same_pages(small):
@@ -57,6 +68,11 @@ def test_nbgrader_writes_the_same_pages(small):
     assert done.returncode == 0, done.stdout
     assert {path: path.read_bytes() for path in small.root.glob("feedback/*/hw/*")} == ours
     assert "no mark yet, because work.ipynb is empty" in page(small, "unreadable")
+
+    small.hand_in("sample", small.filled(RIGHT))
+    (small.root / "submitted/unreadable/hw/work.ipynb").unlink()
+    small.ok("feedback")
+    assert not list(small.root.glob("feedback/*/hw/*"))
 
 
 @pytest.mark.parametrize(
@@ -93,27 +109,70 @@ def test_named_mistakes_reach_the_student_and_the_report(pca):
     pca.hand_in("sample-<b>3", b"", "pca.ipynb")
     pca.grade()
     pca.mark("sample-2", 2, "Which pixels?", "does_standardising_help", "pca")
+    with pca.gradebook() as gradebook:
+        gradebook.find_grade("does_standardising_help", "pca", "pca", "sample-2").extra_credit = 0.125
+        gradebook.db.commit()
     pca.ok("feedback")
+    assert page(pca, "sample-2", "pca") == page(pca, "sample-2", "spring")
     text = text_of(page(pca, "sample-2", "pca"))
     parts = [
-        "65 / 100",
+        "65.125 / 100",
+        "1 day late",
+        "costs 10% of the assignment's points",
+        "Look at these first",
         "standardise (−2)",
         entry.cause,
-        "−1: the MNIST images",
+        "Extra credit for Question E+0.125",
+        "−1the MNIST images",
         "Which pixels?",
-        "1 day late",
-        "Your notebook",
+        "Your notebook: pca.ipynb",
+        "Your notebook: spring.ipynb",
     ]
     assert [text.index(part) for part in parts] == sorted(text.index(part) for part in parts)
-    assert "Question E (−2) See the marker's comments." in " ".join(text.split())
 
     pca.ok("report")
-    report = BeautifulSoup((pca.root / "reports/pca.html").read_text(), "html.parser")
-    rows = [[" ".join(cell.get_text().split()) for cell in row("td")] for row in report("tr")]
-    assert ["2", "standardise", entry.cause] in rows
-    assert ["standardise", "", "0% (0 of 2)", "4 / 6", ""] in rows
-    assert [
-        "sample-<b>3",
-        "unreadable: pca.ipynb is empty",
-    ] in rows
-    assert "Mean 69, median 69, from 65 to 73" in report.get_text()
+    report = text_of((pca.root / "reports/pca.html").read_text())
+    assert f"What most of the class got wrong 2 of 2{entry.cause}" in report
+    assert "standardise mean 4 / 6 0 of 2" in report
+    assert "sample-<b>3unreadable: pca.ipynb is empty" in report
+    assert "Mean 69.06, median 69.0625, from 65.125 to 73" in report
+    assert "Late: 1 of 2, which cost 10 points in all" in report
+
+
+PICTURE = base64.b64encode(bytes(45_000)).decode()
+ATTACHED = {"a b.svg": {"image/svg+xml": "<svg/>"}, "w": {"image/webp": "AAAA"}, "t": {"image/tiff": "AAAA"}}
+
+
+@pytest.mark.parametrize(
+    ("source", "shown"),
+    [
+        ("![](attachment:a%20b.svg)", 'src="data:image/svg+xml;base64,PHN2Zy8+"'),
+        ("<img src='attachment:w'>", 'src="data:image/webp;base64,AAAA"'),
+        ("![](attachment:t)", "image/tiff here cannot be shown"),
+        ("![](https://example.org/a.png)", "on the web is not loaded"),
+        ("![](../outside.png)", "A picture is missing"),
+        (f"*See* ![](data:image/png;base64,{PICTURE})", f'base64,{PICTURE}">'),
+        ("$$\\begin{aligned}\na &= b \\\\\n- c &< d\n\\end{aligned}$$", '</mtr><mtr><mtd columnalign="right">'),
+        ("`$x$` and a<b and c>d", "<code>$x$</code> and a&lt;b and c&gt;d"),
+        (f"*a*{' ' * 49_000}b", "<em>a</em> b"),
+        ("<b>" * 16_000, "<pre>&lt;b&gt;"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_what_students_write_is_shown_or_said_not_to_be(tmp_path, source, shown):
+    (tmp_path / "outside.png").write_bytes(b"picture")
+    (tmp_path / "own").mkdir()
+    assert shown in markdown_html(source, ATTACHED, tmp_path / "own")
+
+
+@pytest.mark.parametrize(
+    ("data", "shown"),
+    [
+        ({"image/gif": "AAAA", "text/plain": "<Image>"}, 'src="data:image/gif;base64,AAAA"'),
+        ({"application/vnd.plotly.v1+json": {"data": []}}, "plotly.v1+json here cannot be shown"),
+        ({"text/html": "<div> </div><script>draw()</script>"}, "text/html here cannot be shown"),
+        ({"text/html": "<table><tr><td>1</td></tr></table>"}, "<td>1</td>"),
+    ],
+)
+def test_an_output_is_shown_or_said_not_to_be(data, shown):
+    assert shown in output_html({"output_type": "display_data", "data": data})

@@ -7,7 +7,7 @@ from nbgrader.converters import NbGraderException
 
 from ..course.released import Released
 from ..files import copy_files, remove
-from ..results.feedback import HAVE_FEEDBACK, FeedbackWriter, exchange_files
+from ..results.feedback import HAVE_FEEDBACK, FeedbackWriter, exchange_files, remove_outdated
 from ..results.standings import Standing, read_standings
 from .converters import refusing_in_one_line
 
@@ -20,12 +20,11 @@ class FeedbackExporter(Exporter):
         self._classes: dict[str, tuple[Released, dict[str, Standing], FeedbackWriter]] = {}
 
     def from_filename(self, filename: str, resources: Any = None, **_: Any) -> tuple[str, Any]:  # type: ignore[override]
-        assignment, student, notebook = map(
-            resources["nbgrader"].get, ("assignment", "student", "notebook")
-        )
+        assignment, student = map(resources["nbgrader"].get, ("assignment", "student"))
         with refusing_in_one_line(self.parent) as course:
             if assignment not in self._classes:
                 standings = read_standings(Released.load(course, assignment))
+                remove_outdated(standings)
                 current = {s.student: s for s in standings.with_status(*HAVE_FEEDBACK)}
                 self._classes[assignment] = standings.released, current, FeedbackWriter(standings)
         released, current, writer = self._classes[assignment]
@@ -36,9 +35,9 @@ class FeedbackExporter(Exporter):
 
         # nbgrader has copied the data, the kit and the student's files here. None is feedback.
         folder = course.path("feedback", assignment, student)
-        masters = {master.name: master for master in released.masters}
+        masters = {master.name for master in released.masters}
         for path in folder.glob("*"):
             if path.suffix != ".html" or path.stem not in masters:
                 remove(path)
         copy_files(exchange_files(course.path("submitted", assignment, student)), folder)
-        return writer.page(current[student], masters[notebook]), self._init_resources(resources)
+        return writer.page(current[student]), self._init_resources(resources)

@@ -40,7 +40,7 @@ class PrepareForMarking(Preprocessor):
             if cell.cell_type != "raw":
                 cells.append(cell)
             if guide := guides.get(cell.metadata.get("nbgrader", {}).get("grade_id")):
-                cells.append(new_markdown_cell(guide))
+                cells.append(guide)
         nb.cells = cells
         # Formgrader's template writes these into the page as they are.
         for name in ("student", "first_name", "last_name", "notebook_path"):
@@ -48,7 +48,7 @@ class PrepareForMarking(Preprocessor):
                 resources[name] = str(escape(resources[name]))
         return nb, resources
 
-    def _guides(self, resources: Resources) -> dict[str, str]:
+    def _guides(self, resources: Resources) -> dict[str, NotebookNode]:
         with suppress(EigenlabError):  # released without Eigenlab, so there is no master
             released = Released.load(Course(self.config), resources.get("assignment_id", ""))
             return {
@@ -60,7 +60,7 @@ class PrepareForMarking(Preprocessor):
         return {}
 
 
-def _guide(cell: MasterCell) -> str:
+def _guide(cell: MasterCell) -> NotebookNode:
     text = re.sub(r"(?m)^.*(BEGIN|END) SOLUTION.*\n?", "", cell.model).strip()
     # Each line of a guide stands on its own.
     text = (
@@ -68,5 +68,11 @@ def _guide(cell: MasterCell) -> str:
         if cell.cell_type == "code"
         else re.sub(r"\n(?=\d+:)", "  \n", text)
     )
-    lines = ["**Model answer and marking guide** (students never see this)", "", *text.split("\n")]
-    return "\n".join(f"> {line}" for line in lines)
+    lines = [
+        "**Model answer and marking guide** (students never see the model answer)",
+        "",
+        *text.split("\n"),
+    ]
+    guide: NotebookNode = new_markdown_cell("\n".join(f"> {line}" for line in lines))
+    guide["attachments"] = cell.attachments | cell.model_attachments
+    return guide

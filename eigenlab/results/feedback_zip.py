@@ -1,6 +1,7 @@
 """The feedback pages in one zip, named as the LMS's bulk upload wants them."""
 
 import zipfile
+from itertools import product
 from pathlib import Path, PurePosixPath
 
 from ..files import remove, replacing
@@ -19,13 +20,12 @@ def write_feedback_zip(standings: Standings, pages: dict[str, list[Path]]) -> li
             without.append(student)
             continue
         systems.add(str(receipt.get("system")))
-        for page in paths:
-            # On Canvas each handed-in file has a prefix of its own.
-            file = max(
-                prefixes,
-                key=lambda name: PurePosixPath(name).name.lower().startswith(page.stem.lower()),
-            )
-            entries[f"{prefixes[file]}{page.name}"] = page
+        # The pages are all the same. On Canvas each handed-in file has a prefix of its own.
+        page, file = max(
+            product(paths, prefixes),
+            key=lambda pair: PurePosixPath(pair[1]).name.lower().startswith(pair[0].stem.lower()),
+        )
+        entries[f"{prefixes[file]}{page.name}"] = page
 
     target = course.step_folder("feedback") / f"{assignment}.zip"
     if not entries:

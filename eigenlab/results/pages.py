@@ -11,6 +11,11 @@ def render(template: str, **values: Any) -> str:
     return page.encode(errors="replace").decode()
 
 
+def points_text(points: float) -> str:
+    """In full, so that the figures on a page add up."""
+    return f"{round(points, 6) + 0.0:.6f}".rstrip("0").rstrip(".").replace("-", "−")
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -20,5 +25,5 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["points"] = lambda value: f"{round(value, 2):g}"
+    environment.filters["points"] = points_text
     return environment

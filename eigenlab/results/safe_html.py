@@ -1,20 +1,27 @@
-"""Students' Markdown, code and outputs as HTML that runs nothing and fetches nothing."""
+"""Students' Markdown, code and outputs as HTML that runs nothing and fetches nothing.
 
-import base64
+What would take more than linear time to typeset is shown as plain text.
+"""
+
 import re
+from collections import Counter
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import nh3
-from latex2mathml.converter import convert
-from markupsafe import Markup, escape
-from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
+from markdown_it import MarkdownIt
+from markupsafe import Markup
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
+from .mathematics import formulas
+from .pictures import SHOWN, Pictures, picture_html
+
 _LONGEST_RENDERED = 50_000
+_LONGEST_LINE = 1000  # of code
+_MOST_UNCLOSED = 300
 _MATHML = (
     "math mrow mi mn mo ms mtext mspace msub msup msubsup mfrac msqrt mroot mstyle mtable mtr mtd "
     "munder mover munderover mpadded mphantom menclose"
@@ -23,22 +30,23 @@ _MATHML_ATTRIBUTES = (
     "display displaystyle scriptlevel mathvariant stretchy fence form separator accent largeop "
     "movablelimits linethickness minsize maxsize lspace rspace width columnalign"
 )
-_EMBEDDED_IMAGE = re.compile(r"data:image/(png|jpeg|gif|svg\+xml);base64,[A-Za-z0-9+/=\s%]*")
 _TAGS = (nh3.ALLOWED_TAGS - {"area", "map"}) | set(_MATHML.split())
 # In "the mean <x>" or "a<b and c>d", the brackets are mathematics.
-_NOT_A_TAG = re.compile(rf"<(?!!--|/?(?:{'|'.join(_TAGS)})(?:\s*/?>|\s+[\w-]+\s*=))", re.I)
+_NOT_A_TAG = re.compile(rf"<(?!!--|/?(?:{'|'.join(_TAGS)})(?:\s*+/?>|\s++[\w-]++\s*+=))", re.I)
+_TAG_NAME = re.compile(r"<(/?)(?!(?:br|hr|img|p|li|td|th|tr|mspace)\b)([a-z]\w*|[!?])", re.I)
 _ANSI_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_LONG_GAP = re.compile(r"\s{200,}")
+_FORMULA = re.compile("\ue000(\\d+)\ue001")  # private-use characters, which Markdown leaves alone
 
 
 def _keep_attribute(tag: str, name: str, value: str) -> str | None:
-    if name == "src":
-        return value if _EMBEDDED_IMAGE.fullmatch(value) else None
     if name == "href":
         # A relative link could open a handed-in page with the marker's rights.
         return value if re.match(r"https?://(?!localhost|127\.|\[::1)", value) else None
     return value
 
 
+# It leaves a picture's address alone, so all that it cleans must go through `Pictures.embed`.
 _cleaner = nh3.Cleaner(
     tags=_TAGS,
     attributes={
@@ -50,53 +58,34 @@ _cleaner = nh3.Cleaner(
         **{tag: set(_MATHML_ATTRIBUTES.split()) for tag in _MATHML.split()},
     },
     attribute_filter=_keep_attribute,
-    url_schemes={"http", "https", "data"},
+    url_schemes={"http", "https", "data", "attachment"},
 )
 
 
-class _Renderer(IPythonRenderer):
-    """Typesets mathematics as MathML, which browsers draw with no script."""
+def _typed_html(_: Any, tokens: Any, index: int, *__: Any) -> str:
+    return _NOT_A_TAG.sub("&lt;", tokens[index].content)
 
-    def inline_math(self, body: str) -> str:
-        return _mathml(body, "inline")
 
-    def block_math(self, body: str) -> str:
-        return _mathml(body, "block")
-
-    def latex_environment(self, name: str, body: str) -> str:
-        return _mathml(rf"\begin{{{name}}}{body}\end{{{name}}}", "block")
-
-    def inline_html(self, html: str) -> str:
-        return self._with_images(_NOT_A_TAG.sub("&lt;", html))
-
-    def block_html(self, html: str) -> str:
-        return self._with_images(_NOT_A_TAG.sub("&lt;", html))
-
-    def _with_images(self, html: str) -> str:
-        # Embedding closes every open tag, so it is kept to where it is needed.
-        return str(super().inline_html(html)) if "<img" in html else html
-
-    def image(self, text: str, url: str, title: str | None = None) -> str:
-        if (
-            url.startswith("attachment:")
-            and url.removeprefix("attachment:") not in self.attachments
-        ):
-            return f"[missing image: {escape(url)}]"
-        return str(super().image(text, url, title))
+_markdown = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+_markdown.validateLink = lambda url: True  # type: ignore[method-assign]  # the cleaner decides
+_markdown.add_render_rule("html_inline", _typed_html)
+_markdown.add_render_rule("html_block", _typed_html)
 
 
 def markdown_html(source: str, attachments: Any = None, folder: Path | None = None) -> Markup:
     """Images are embedded from the cell's attachments, or from files in `folder`."""
-    if "![" in source or "<img" in source:
-        return _render(source, attachments, folder)
-    return _render_without_images(source)
+    pictures = Pictures(attachments, folder)
+    source = pictures.set_aside(source)
+    if len(source) <= _LONGEST_RENDERED and (html := _typeset(source)) is not None:
+        return pictures.embed(html)
+    return text_html(source) + pictures.attached()
 
 
-@lru_cache(maxsize=1024)
 def code_html(source: str) -> Markup:
-    if len(source) > _LONGEST_RENDERED:
+    if len(source) > _LONGEST_RENDERED or _LONG_GAP.search(source):
         return text_html(source)
-    return Markup(highlight(source, PythonLexer(), HtmlFormatter()))
+    is_wide = any(len(line) > _LONGEST_LINE for line in source.split("\n"))
+    return text_html(source) if is_wide else _highlighted(source)
 
 
 def code_styles() -> Markup:
@@ -115,48 +104,53 @@ def output_html(output: dict[str, Any]) -> Markup:
     data = {
         kind: "".join(content) for kind, content in output["data"].items() if "json" not in kind
     }
-    if "image/svg+xml" in data:  # shown through <img>, where its scripts cannot run
-        data["image/svg+xml"] = base64.b64encode(data["image/svg+xml"].encode()).decode()
-    for kind in ("image/png", "image/jpeg", "image/svg+xml"):
-        if kind in data:
-            return Markup('<img alt="A figure" src="data:{};base64,{}">').format(kind, data[kind])
-    if "text/html" in data:
-        return _cleaned(data["text/html"])
+    if data.keys() & SHOWN:
+        return picture_html(data)
+    unshown = [kind for kind in output["data"] if not kind.startswith("text/")]
+    pictures = Pictures()
+    html = pictures.set_aside(data.get("text/html", ""))
+    if not _is_tangled(html):
+        cleaned = pictures.embed(_cleaner.clean(html))
+        if "<img" in cleaned or re.search(r"(^|>)\s*+[^<\s]", cleaned):
+            return cleaned
     if text := data.get("text/markdown") or data.get("text/latex"):
         return markdown_html(text)
-    return text_html(data.get("text/plain", ""))
+    # A figure that a script would draw, such as Plotly's, leaves nothing once it is cleaned.
+    unshown += ["text/html"] * bool(html)
+    plain = text_html(data.get("text/plain", ""))
+    return plain + picture_html(dict.fromkeys(unshown, "")) if unshown else plain
 
 
 @lru_cache(maxsize=1024)
-def _render_without_images(source: str) -> Markup:
-    return _render(source, None, None)
+def _highlighted(source: str) -> Markup:
+    return Markup(highlight(source, PythonLexer(), HtmlFormatter()))
 
 
-def _render(source: str, attachments: Any, folder: Path | None) -> Markup:
-    if len(source) > _LONGEST_RENDERED:
-        return text_html(source)
-    renderer = _Renderer(
-        escape=False,
-        attachments=attachments,
-        exclude_anchor_links=True,
-        embed_images=folder is not None,
-        path=str(folder),
-    )
+@lru_cache(maxsize=1024)
+def _typeset(source: str) -> str | None:
+    source = _LONG_GAP.sub(lambda gap: "\n\n" if "\n" in gap[0] else " ", source)
+    source, position = source.replace("\ue000", ""), 0
+    pieces, typeset = [], list[str]()
+    for start, end, formula in formulas(source):
+        pieces += [source[position:start], f"\ue000{len(typeset)}\ue001"]
+        typeset.append(formula)
+        position = end
+    text = "".join([*pieces, source[position:]])
+    if _is_tangled(text) or text.count("[") - text.count("]") > _MOST_UNCLOSED:
+        return None
     try:
-        return _cleaned(MarkdownWithMath(renderer=renderer).render(source))
+        html = _FORMULA.sub(lambda found: typeset[int(found[1])], _markdown.render(text))
     except Exception:  # whatever the renderer makes of it, the marker must be able to read it
-        return text_html(source)
+        return None
+    return None if _is_tangled(html) else _cleaner.clean(html)
 
 
-def _cleaned(html: str) -> Markup:
-    # Cleaning takes time that grows with the square of the nesting.
-    return (
-        text_html(html) if html.count("<") > _LONGEST_RENDERED / 2 else Markup(_cleaner.clean(html))
-    )
-
-
-def _mathml(latex: str, display: str) -> str:
-    try:
-        return str(convert(latex, display=display))
-    except Exception:  # its errors share no base class
-        return f"<code>{escape(latex)}</code>"
+def _is_tangled(html: str) -> bool:
+    """Cleaning takes time that grows with the square of the nesting."""
+    unclosed, depth = Counter[str](), 0
+    for closes, name in _TAG_NAME.findall(html):
+        change = -min(unclosed[name], 1) if closes else 1
+        unclosed[name] += change
+        if (depth := depth + change) > _MOST_UNCLOSED:
+            return True
+    return False

@@ -1,0 +1,73 @@
+"""A small class to mark, and a marker who uses the page's routes as its script does."""
+
+import contextlib
+
+from eigenlab.course import tables
+from eigenlab.course.folder import Course
+from eigenlab.marking.app import create_app
+from eigenlab.marking.pile import Desk
+from eigenlab.marking.server import change_team
+
+from .support import RIGHT, Classroom, cell, small_notebook
+
+QUESTION = {"notebook": "work", "cell": "explain"}
+PAYLOAD = "<script>window.ran = 1</script><img src=x onerror='window.ran = 1'>"
+WRITTEN = {
+    "sample-1": "Doubling twice gives four times the number.",
+    "sample-2": "Doubling  twice gives four times\nthe number.",
+    "sample-3": f"I guessed, $x^2$. {PAYLOAD} ![](https://example.org/a.png)",
+    "sample-4": "Doubling twice gives four times the value.",
+}
+
+
+def graded_class(root):
+    notebook = small_notebook(True)
+    guide = "3: says twice (1 for once).\n1: gives the factor."
+    explain = cell(notebook, "explain")
+    explain.source = explain.source.replace("4: says twice.", guide)
+    room = Classroom.create(root, notebooks={"work": notebook})
+    room.configure("c.Course.name = 'Sample <course>'")
+    for student, text in WRITTEN.items():
+        room.hand_in(student, room.filled(RIGHT | {"explain": text}))
+    room.grade()
+    return room
+
+
+class Marker:
+    def __init__(self, desk, token):
+        self.desk, self.token, self.client = desk, token, create_app(desk).test_client()
+
+    def get(self, route, **values):
+        return self.client.get(f"/{self.token}/{route}", query_string=QUESTION | values)
+
+    def post(self, route, **values):
+        return self.client.post(f"/{self.token}/{route}", json=QUESTION | values)
+
+    def open(self, student, **values):
+        return self.post("answer", code=self.desk.refreshed().codes[student], **values).json
+
+    def save(self, answer, *numbers, cell="explain", **given):
+        ticks = [answer["rubric"]["items"][number - 1]["id"] for number in numbers]
+        change = {"code": answer["code"], "seen": answer["seen"], "ticks": ticks, **given}
+        return self.post("mark", cell=cell, changes=[change])
+
+    def mark(self, student, *numbers, **given):
+        reply = self.save(self.open(student), *numbers, **given)
+        assert reply.status_code == 200, reply.json
+        return reply.json
+
+    def revise(self, change, confirm=True):
+        rubric = self.get("question").json["rubric"]
+        asked = {"items": change(rubric["items"]), "version": rubric["version"]}
+        told = self.post("rubric", **asked).json
+        return self.post("rubric", told=told["effect"], **asked).json if confirm else told
+
+
+@contextlib.contextmanager
+def markers(room):
+    """The instructor, and one more."""
+    course = Course.open(room.root)
+    tokens = change_team(course, room.assignment, ["Sample marker"])
+    with tables.database(course) as engine:
+        desk = Desk(course, room.assignment, engine)
+        yield Marker(desk, tokens["Instructor"]), Marker(desk, tokens["Sample marker"])
