@@ -8,7 +8,6 @@ from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell
 
 from eigenlab.course.bank import bank_files, load_bank
-
 from eigenlab.results.safe_html import markdown_html, output_html
 
 from .lms import SHEETS, WRONG, collect, downloads
@@ -52,7 +51,11 @@ def test_a_page_shows_no_hidden_test_solution_or_guide(tmp_path, trusted):
         "Marking guide",
     ):
         assert secret not in text_of(html)
-    assert "Say *why*, as in $2x$." in html and "<math" in html and "traceback.print_stack()" in text_of(html)
+    assert (
+        "Say *why*, as in $2x$." in html
+        and "<math" in html
+        and "traceback.print_stack()" in text_of(html)
+    )
 
 
 def test_nbgrader_writes_the_same_pages(small):
@@ -110,7 +113,9 @@ def test_named_mistakes_reach_the_student_and_the_report(pca):
     pca.grade()
     pca.mark("sample-2", 2, "Which pixels?", "does_standardising_help", "pca")
     with pca.gradebook() as gradebook:
-        gradebook.find_grade("does_standardising_help", "pca", "pca", "sample-2").extra_credit = 0.125
+        gradebook.find_grade(
+            "does_standardising_help", "pca", "pca", "sample-2"
+        ).extra_credit = 0.125
         gradebook.db.commit()
     pca.ok("feedback")
     assert page(pca, "sample-2", "pca") == page(pca, "sample-2", "spring")
@@ -140,7 +145,11 @@ def test_named_mistakes_reach_the_student_and_the_report(pca):
 
 
 PICTURE = base64.b64encode(bytes(45_000)).decode()
-ATTACHED = {"a b.svg": {"image/svg+xml": "<svg/>"}, "w": {"image/webp": "AAAA"}, "t": {"image/tiff": "AAAA"}}
+ATTACHED = {
+    "a b.svg": {"image/svg+xml": "<svg/>"},
+    "w": {"image/webp": "AAAA"},
+    "t": {"image/tiff": "AAAA"},
+}
 
 
 @pytest.mark.parametrize(
@@ -152,7 +161,10 @@ ATTACHED = {"a b.svg": {"image/svg+xml": "<svg/>"}, "w": {"image/webp": "AAAA"},
         ("![](https://example.org/a.png)", "on the web is not loaded"),
         ("![](../outside.png)", "A picture is missing"),
         (f"*See* ![](data:image/png;base64,{PICTURE})", f'base64,{PICTURE}">'),
-        ("$$\\begin{aligned}\na &= b \\\\\n- c &< d\n\\end{aligned}$$", '</mtr><mtr><mtd columnalign="right">'),
+        (
+            "$$\\begin{aligned}\na &= b \\\\\n- c &< d\n\\end{aligned}$$",
+            '</mtr><mtr><mtd columnalign="right">',
+        ),
         ("`$x$` and a<b and c>d", "<code>$x$</code> and a&lt;b and c&gt;d"),
         (f"*a*{' ' * 49_000}b", "<em>a</em> b"),
         ("<b>" * 16_000, "<pre>&lt;b&gt;"),

@@ -85,11 +85,20 @@ def test_each_of_the_ten_guides_adds_up_to_its_question():
     ],
 )  # fmt: skip
 def test_guides_as_people_write_them(kind, model, items):
-    assert [(i.points, i.text) for i in guide_items(MasterCell("", kind, {}, model, "", ""))] == items
+    assert [
+        (i.points, i.text) for i in guide_items(MasterCell("", kind, {}, model, "", ""))
+    ] == items
 
 
 def test_like_answers_sit_together():
-    texts = ["a rank of three", "noise in it", "the rank is three", "some noise in it", "", "rank three"]
+    texts = [
+        "a rank of three",
+        "noise in it",
+        "the rank is three",
+        "some noise in it",
+        "",
+        "rank three",
+    ]
     order = by_similarity({str(number): text for number, text in enumerate(texts)})
     assert {"0", "2", "5"} in [set(order[start : start + 3]) for start in range(4)]
     assert abs(order.index("1") - order.index("3")) == 1
@@ -106,7 +115,11 @@ def test_a_mark_is_nbgraders_and_reaches_feedback_and_the_report(room, team):
     assert "✓ +3 says twice ✗ 0 of 1 gives the factor ✗ −0.5 the marker's adjustment" in text
     assert "a*b*c, __init__, $5 and $6 <b>" in text and "Sample <course>" in text
     room.ok("report")
-    report = " ".join(BeautifulSoup((room.root / "reports/hw.html").read_text(), "html.parser").get_text(" ").split())
+    report = " ".join(
+        BeautifulSoup((room.root / "reports/hw.html").read_text(), "html.parser")
+        .get_text(" ")
+        .split()
+    )
     assert "got wrong 2 of 2 Missed: gives the factor." in report
     assert "says twice (3) 1 of 2" in report
 
@@ -142,7 +155,11 @@ def test_a_clash_is_shown_and_undo_takes_back_only_ones_own(room, team):
     instructor.mark("sample-3", 3)
     instructor.mark("sample-1", 1)
     clash = other.save(seen, 3)
-    assert (clash.status_code, clash.json["marker"], clash.json["by_hand"]) == (409, "Instructor", 3)
+    assert (clash.status_code, clash.json["marker"], clash.json["by_hand"]) == (
+        409,
+        "Instructor",
+        3,
+    )
     other.mark("sample-1", 2)
     assert "Nothing was undone" in instructor.post("undo").json["error"]
     assert instructor.post("undo").status_code == other.post("undo").status_code == 200
@@ -204,7 +221,10 @@ def test_a_question_is_rescaled_and_renamed_with_its_rubric(room, team):
         revising.rename_question(course, db, "hw", ("work", "why"), name)
     assert by_hand(room) == {"sample-1": 1, "sample-3": 1.5}
     earned = items_earned(room.released(), "sample-1")["sample-1"][name]
-    assert ([i.points for i in earned.ticked + earned.missed], earned.adjustment) == ([1.5, 0.5], -0.5)
+    assert ([i.points for i in earned.ticked + earned.missed], earned.adjustment) == (
+        [1.5, 0.5],
+        -0.5,
+    )
 
 
 def test_a_changed_answer_comes_back_beside_its_old_mark(room, team):
@@ -213,7 +233,9 @@ def test_a_changed_answer_comes_back_beside_its_old_mark(room, team):
     room.mark("sample-4", 2)
     seen = instructor.open("sample-1")
     for student in ("sample-1", "sample-4"):
-        room.hand_in(student, room.filled(RIGHT | {"explain": WRITTEN[student].replace("four", "4")}))
+        room.hand_in(
+            student, room.filled(RIGHT | {"explain": WRITTEN[student].replace("four", "4")})
+        )
     assert instructor.get("overview").json["ungraded"] == 2
     room.grade()
     assert instructor.save(seen, 3).status_code == 409

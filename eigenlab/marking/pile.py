@@ -16,7 +16,7 @@ from ..course.released import Released
 from ..errors import EigenlabError
 from ..files import digest
 from ..notebooks.master import squeezed
-from ..results.marking.answers import answer_in, graded_cells
+from ..results.marking.answers import answers_in, graded_cells
 from ..results.marking.questions import Question, questions_of
 from ..results.marking.revising import settle_file
 from ..results.marking.similarity import by_similarity
@@ -107,11 +107,10 @@ class Pile:
             # If `grade` is replacing the folder, its new result will bring us here again.
             with suppress(OSError, ValueError):
                 cells = graded_cells(self.released, standing.student, master.name)
-                for name, question in self.questions.items():
-                    if question.master is master:
-                        answer = answer_in(cells, question)
-                        text = squeezed(answer.text[:_LONGEST_COMPARED])
-                        gists[name] = Gist(text, answer.likeness if question.is_manual else "")
+                asked = [q for q in self.questions.values() if q.master is master]
+                for question, answer in zip(asked, answers_in(cells, asked), strict=True):
+                    text = squeezed(answer.text[:_LONGEST_COMPARED])
+                    gists[question.name] = Gist(text, answer.likeness if question.is_manual else "")
         return gists
 
 

@@ -15,6 +15,7 @@ const here = () => ({ notebook: desk.question.notebook, cell: desk.question.cell
 
 // Nothing moves on while a change is not on disk.
 export async function settled() {
+  if (desk.draft?.state === "refused") desk.draft.change({});  // its cause may have passed
   if (desk.draft && !(await desk.draft.save())) {
     $("#trouble:not([hidden]), #refusal").animate({ opacity: [0.2, 1] }, 400);
     throw new Failure("");
@@ -101,8 +102,8 @@ function tick(item) {
   const family = (other) => other.instead_of || other.id;
   const kept = saved.rubric.items.filter((i) => given.ticks.includes(i.id) && family(i) !== family(item));
   const ticks = [...kept, ...(given.ticks.includes(item.id) ? [] : [item])].map(({ id }) => id);
-  // The first tick takes the place of a bare number, such as "no points" or Formgrader's.
-  const wasBare = !given.ticks.length && item.points > 0 && +given.adjustment === saved.by_hand;
+  // The first tick takes the place of "no points", or of a bare number from Formgrader.
+  const wasBare = !given.ticks.length && item.points > 0 && (given.adjustment === "0" || saved.marker === "Formgrader");
   desk.draft.change({ ticks, adjustment: wasBare ? "" : given.adjustment });
 }
 

@@ -48,7 +48,8 @@ async function follow(hash) {
 addEventListener("keydown", (event) => {
   const { target, code } = event;
   // On a French keyboard, the number keys give other signs.
-  const key = /^Digit\d$/.test(code) && !event.shiftKey && !event.altKey ? code.at(-1) : event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  const isDigit = /^Digit\d$/.test(code) && !["Shift", "Alt", "AltGraph"].some((name) => event.getModifierState(name));
+  const key = isDigit ? code.at(-1) : event.key.length === 1 ? event.key.toLowerCase() : event.key;
   const hasCommand = event.metaKey || (event.ctrlKey && !event.getModifierState("AltGraph"));
   if ($("#dialog").open) {
     if (key === "n" && !hasCommand && $("#dialog").className === "notebook") $("#dialog").close();

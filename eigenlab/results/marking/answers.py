@@ -11,7 +11,7 @@ from sqlalchemy import Engine, select
 from ...course.released import Released
 from ...course.tables import KEY_FILE, comments, grades, results, submissions
 from ...files import digest
-from ...notebooks.master import Role, squeezed
+from ...notebooks.master import MasterCell, Role, squeezed
 from ..standings import cell_query
 from . import tables
 from .marks import marks_of
@@ -53,9 +53,20 @@ def graded_cells(released: Released, student: str, notebook: str) -> list[Cell]:
 
 
 def answer_in(cells: list[Cell], question: Question) -> Answer:
-    originals = {cell.id: cell for cell in question.master.cells}
-    home = question.answered_in or question.graded
+    return answers_in(cells, [question])[0]
+
+
+def answers_in(cells: list[Cell], questions: list[Question]) -> list[Answer]:
+    """To several questions of one notebook."""
+    originals = {cell.id: cell for question in questions[:1] for cell in question.master.cells}
     places = {_grade_id(cell): place for place, cell in enumerate(cells)}
+    return [_answer(cells, question, originals, places) for question in questions]
+
+
+def _answer(
+    cells: list[Cell], question: Question, originals: dict[str, MasterCell], places: dict[str, int]
+) -> Answer:
+    home = question.answered_in or question.graded
     if (place := places.get(home.grade_id)) is None:
         return Answer([], True)
 
@@ -72,7 +83,7 @@ def answer_in(cells: list[Cell], question: Question) -> Answer:
     source = "".join(cells[place]["source"])
     is_blank = not source.strip() or home.is_untouched(source)
     if not question.is_manual and home is not question.graded:
-        found += [cell for cell in cells if _grade_id(cell) == question.graded.grade_id]
+        found += [cells[places[name]] for name in [question.graded.grade_id] if name in places]
     elif is_blank:  # it may have been written somewhere else
         found = [cell for cell in cells if is_added(cell) or cell is cells[place]]
     return Answer(found, is_blank)
