@@ -1,4 +1,4 @@
-"""How soon the next answer appears in Chromium, with a large class and a team, and in Formgrader."""
+"""How soon the next answer appears for a team with a large class, and in Formgrader."""
 
 import argparse
 import os
@@ -38,7 +38,8 @@ _NOTEBOOK, _QUESTION, _BLANK = "spring", "why_three_zeros", "ANSWER-GOES-HERE"
 _IN_FORMGRADER = 4
 # Tick an item, pause, press Enter, and time it until another answer has been painted.
 _MARKER = """async (count) => {
-  const press = (key) => document.body.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
+  const press = (key) =>
+    document.body.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
   const pause = (ms) => new Promise((done) => setTimeout(done, ms * (0.5 + Math.random())));
   const times = [];
   while (times.length < count) {

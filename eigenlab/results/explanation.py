@@ -177,13 +177,16 @@ def _explain_tests(account: Account, standing: Standing) -> None:
     for cell, mark in zip(exercise.cells, marks, strict=True):
         if (lost := round(cell.points - mark.points + mark.extra_credit, 6)) > 0:
             symptom = standing.result.symptoms.get(f"{exercise.notebook}/{cell.grade_id}", "")
-            how = "" if mark.by_hand else _in_words(symptom)
+            never_ran = mistake.get("kind") in ("misnamed", "placeholder", "undefined")
+            how = "" if mark.by_hand or never_ran else _in_words(symptom)
             symptoms += [how] * bool(how)
             how = "marked by hand" if mark.by_hand else how
             subject = _subject(cell, exercise)
             account.lines.append(
                 Line(False, _signed(-lost), f"{subject}: {how}" if how else subject)
             )
+    if mistake.get("kind") == "unchecked":
+        account.cause = account.finding = ""
     if mistake.get("kind") == "right" and not all(mark.by_hand for mark in marks):
         what = f": {symptoms[0]}" if symptoms else ""
         account.cause = f"It passes the notebook's check, but fails on other inputs{what}."

@@ -115,13 +115,10 @@ def _look_at_first(accounts: list[Account], absent: list[str]) -> list[Loss]:
 def _shown_cells(master: Master, cells: list[dict[str, Any]], folder: Path) -> list[dict[str, Any]]:
     originals = {cell.id: cell for cell in master.cells}
     public = {squeezed(line) for cell in master.cells for line in cell.released.split("\n")}
-    hidden = {squeezed(line) for cell in master.cells for line in cell.hidden.split("\n")}
     # Only where tests share the student's kernel could an output quote one.
-    secrets = (
-        []
-        if master.has_trusted_tests
-        else [s for s in hidden - public if len(s) >= _SHORTEST_SECRET]
-    )
+    beside = [c for c in master.cells if not (master.has_trusted_tests and c.role == Role.TEST)]
+    hidden = {squeezed(line) for cell in beside for line in cell.hidden.split("\n")}
+    secrets = [line for line in hidden - public if len(line) >= _SHORTEST_SECRET]
 
     shown = []
     for cell in cells:
@@ -130,7 +127,7 @@ def _shown_cells(master: Master, cells: list[dict[str, Any]], folder: Path) -> l
         if original and (original.is_locked or _holds_hidden_tests(source, original)):
             source = original.released
             if original.hidden:
-                ran_apart = master.has_trusted_tests and original.role == Role.TEST
+                ran_apart = original not in beside
                 outputs = [o for o in outputs if ran_apart and o["output_type"] != "error"]
         is_code = cell["cell_type"] == "code"
         shown.append(

@@ -55,7 +55,8 @@ class _Row:
             self.blank += 1
         elif not rubrics:
             unnamed = "Lost points, with no rubric item" if exercise.is_manual else "Failed a test"
-            self.causes[mistake.get("cause") or f"{unnamed}; the cause is not known."] += 1
+            cause = mistake.get("cause") if mistake.get("kind") != "unchecked" else ""
+            self.causes[cause or f"{unnamed}; the cause is not known."] += 1
 
 
 def write_report(standings: Standings, path: Path) -> None:
