@@ -1,5 +1,6 @@
 """The least that grading could take: the notebooks' own code, with the libraries already loaded."""
 
+import asyncio
 import time
 from pathlib import Path
 
@@ -13,9 +14,14 @@ def computing_time(master: Master, answers: dict[str, str], support: Path) -> fl
     """CPU seconds for one pass through the cells, hidden tests and PNG figures included."""
     use_kit_from(support)
     shell = the_shell()
+    shell.take_streams()
+
+    async def run() -> None:
+        for cell in master.cells:
+            if cell.cell_type == "code" and NOT_IN_GRADING not in cell.metadata.get("tags", []):
+                shell.begin_cell(output_limit=2**20)
+                await shell.execute(answers.get(cell.grade_id, cell.graded))
+
     started = time.process_time()
-    for cell in master.cells:
-        if cell.cell_type == "code" and NOT_IN_GRADING not in cell.metadata.get("tags", []):
-            shell.begin_cell(output_limit=2**20)
-            shell.run_cell(answers.get(cell.grade_id, cell.graded))
+    asyncio.run(run())
     return time.process_time() - started

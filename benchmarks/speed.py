@@ -1,8 +1,9 @@
-"""`make bench`: plain nbgrader, nbgrader in two processes, eigenlab and the floor, side by side."""
+"""`make bench`: plain nbgrader, eigenlab, a regrade and the floor, side by side."""
 
 import argparse
 import compileall
 import random
+import re
 import shutil
 import sysconfig
 import tempfile
@@ -48,19 +49,20 @@ def compare(scratch: Path, assignment: str, count: int, with_nbgrader: bool) -> 
     init(ours := scratch / "eigenlab")
     course = Course.open(ours)
     release(course, assignment)
+    pool.stop()
     released = Released.load(course, assignment)
     work = [pair for number in range(count) for pair in _hand_in_sample(released, number)]
 
     rows = {}
-    halves = [["--student", "sample-*[02468]"], ["--student", "sample-*[13579]"]]
-    ways: dict[str, list[list[str]]] = {"nbgrader": [[]], "nbgrader in two processes": halves}
-    for name, shares in ways.items() if with_nbgrader else ():
-        plain = _plain_course(ours, scratch / name, assignment)
-        rows[name] = measure(plain, [["nbgrader", "autograde", assignment, *s] for s in shares])
+    if with_nbgrader:
+        plain = _plain_course(ours, scratch / "nbgrader", assignment)
+        rows["nbgrader"] = measure(plain, [["nbgrader", "autograde", assignment]])
     rows["eigenlab"] = measure(ours, [["eigenlab", "grade", assignment]])
     floor = _floor(work, released.snapshot_support())
-    for name in rows:
-        _require_same_results(scratch / name, ours, assignment)
+    if with_nbgrader:
+        _require_same_results(plain, ours, assignment)
+    _correct_a_hidden_test(course, assignment)
+    rows["after correcting a test"] = measure(ours, [["eigenlab", "grade", assignment]])
 
     compared = "; the same marks, and no figure lost" * with_nbgrader
     print(f"\n{assignment}: {count} hand-ins, {cpu_count()} cores{compared}")
@@ -73,24 +75,38 @@ def compare(scratch: Path, assignment: str, count: int, with_nbgrader: bool) -> 
 
 
 def _hand_in_sample(released: Released, number: int) -> Work:
-    """The model answers with one right answer from the bank, and for some students one mistake."""
+    """Every function is one of its right answers, and for some students one is a mistake."""
     chance, work = random.Random(number), []
     banks = bank_files(released.course.root, released.name)
     for master in released.masters:
         answers = {
             name: f"{text}\n\n# Sample {number}" for name, text in model_answers(master).items()
         }
-        swaps = {chance.choice(list(master.functions)): "right"}
+        swaps = dict.fromkeys(master.functions, "right")
         if number % 4 == 0:
             swaps[_LEAVES[master.name]] = "known"
         for name, kind in swaps.items():
             entries = [entry for entry in load_bank(banks[name]).entries if entry.kind == kind]
             # Plain nbgrader gives no points for a right answer that causes a NumPy warning.
             entries = [entry for entry in entries if "nan_to_num" not in entry.source]
-            answers[name] = chance.choice(entries).source
+            sources = [entry.source for entry in entries] + [answers[name]] * (kind == "right")
+            # An unused variable makes each function's code unlike every other student's.
+            answers[name] = re.sub(
+                r"(?m)^    return ", f"    sample = {number}\n    return ", chance.choice(sources)
+            )
         hand_in(released, f"sample-{number}", master, answers)
         work.append((master, answers))
     return work
+
+
+def _correct_a_hidden_test(course: Course, assignment: str) -> None:
+    """Change the seed of the first test that has one."""
+    path = course.path("source", assignment) / f"{assignment}.ipynb"
+    text, count = re.subn(r"default_rng\((\d{3})\)", r"default_rng(1\1)", path.read_text(), count=1)
+    assert count
+    path.write_text(text)
+    release(course, assignment)
+    pool.stop()
 
 
 def _plain_course(ours: Path, root: Path, assignment: str) -> Path:

@@ -22,7 +22,7 @@ from .verdicts import Job, NotebookVerdict
 from .whole import WholeRun
 
 # The check's findings that say nothing certain about the function itself.
-_UNEXPLAINED = ("unknown", "right", "waiting", "global", "undefined")
+_UNEXPLAINED = ("unknown", "right", "waiting", "global", "undefined", "unchecked", "misnamed")
 
 
 def read_quickly(job: Job, master: Master, found: Found, scratch: Scratch) -> Reading:

@@ -3,6 +3,7 @@
 All the marks are settled first. The remaining cells then run, in the time left, for the marker.
 """
 
+import builtins
 import sys
 from collections.abc import Container, Iterable
 from contextlib import suppress
@@ -55,6 +56,14 @@ class TrustedRun:
         self._imported = bound_by(self._setup)
         own = (step.statement for step in self._steps if not step.is_given)
         self._namesakes = [part for part in own if part.functions & self._imported]
+        used = {step.statement for step in self._steps}
+        taken = {name for part in used for name in part.binds | part.reads} | set(dir(builtins))
+        self._unused_functions = [
+            Step(position, part, False, ())
+            for position, cell in enumerate(rebuilt.cells)
+            for part in (cell.statements if cell.is_students else ())
+            if part.kind == "definition" and not part.binds & (taken | self._imported)
+        ]
         self._fatal: set[Step] = set()  # those that ended a kernel
         self._undefined: dict[str, str] = {}
         self._over_limit: dict[str, str] = {}
@@ -211,6 +220,8 @@ class TrustedRun:
             return Mistake("limit", finding, "The function passes a limit, or ends its kernel.")
         if reason := self._undefined.get(name):
             return Mistake("undefined", reason, "The function's definition does not run.")
+        self._define(self._unused_functions)  # one of which may be this, misnamed
+        self._unused_functions = []
         return diagnosis_of(name, self._kernel, self._budget)
 
     def _run_for_marker(self, cell: Cell) -> None:

@@ -39,13 +39,6 @@ class Changes:
     def renamed(self) -> dict[CellName, CellName]:
         return {old: new for old, (new, _, _) in self.kept.items() if old != new}
 
-    @property
-    def reweighted(self) -> dict[CellName, tuple[float, float]]:
-        """The points before and after, by the new name."""
-        return {
-            new: (a.points, b.points) for new, a, b in self.kept.values() if a.points != b.points
-        }
-
     def keeps(self, cell: CellName, *kinds: str) -> bool:
         """Whether a cell stays, as the one of these kinds that it was."""
         _, old, new = self.kept.get(cell, (None, None, None))
@@ -124,43 +117,3 @@ def _set_cells(
             db.execute(insert(sources).values(notebook_id=notebook_id, **source))
 
 
-def revise_marks(db: Connection, assignment: str, changes: Changes, rescale: bool) -> int:
-    """Rescale or reopen the marks by hand whose cells' points changed. Returns how many it did."""
-    query = select(tables.results).filter_by(assignment=assignment)
-    results = {row.student: row.result for row in db.execute(query)}
-    renamed = {"/".join(old): "/".join(new) for old, new in changes.renamed.items()}
-    for result in results.values():
-        for part in ("answers", "out_of"):
-            result[part] = {renamed.get(k, k): v for k, v in result.get(part, {}).items()}
-
-    grades, count = tables.grades.c, 0
-    points = {name: cell.points for name, _, cell in changes.kept.values()}
-    reweighted = changes.reweighted
-    by_hand = cell_query(
-        tables.grades, assignment, grades.id, grades.manual_score, grades.needs_manual_grade
-    )
-    for student, notebook, cell, row, given, is_open in db.execute(
-        by_hand.where(grades.manual_score.is_not(None))
-    ).all():
-        out_of, name = results.get(student, {"out_of": {}})["out_of"], f"{notebook}/{cell}"
-        # What it was marked out of, and whether it was open for another reason even then.
-        if not is_open or out_of.get(name, [given])[0] != given:
-            out_of.pop(name, None)
-        if (notebook, cell) in reweighted:
-            out_of.setdefault(name, [given, reweighted[notebook, cell][0], is_open])
-        elif not (rescale and name in out_of):
-            continue
-        (_, before, was_open), now = out_of[name], points[notebook, cell]
-        values: dict[str, Any] = {"needs_manual_grade": True}
-        if before == now or (rescale and before):
-            values = {
-                "manual_score": given * now / before if before else given,
-                "needs_manual_grade": was_open,
-            }
-            del out_of[name]
-        db.execute(update(tables.grades).filter_by(id=row).values(values))
-        count += before != now
-    for student, result in results.items():
-        row = update(tables.results).filter_by(assignment=assignment, student=student)
-        db.execute(row.values(result=result))
-    return count

@@ -10,6 +10,7 @@ from ..course.released import Released
 from ..errors import EigenlabError
 from ..grading.verdicts import NotebookVerdict
 from ..notebooks.master import Exercise, Master, MasterCell, Role
+from ..results.marking.earned import Earned, items_earned
 from ..results.standings import Standing, Standings, cell_query, read_standings
 from ..results.store import Store
 
@@ -44,6 +45,7 @@ def explain(
         query = cell_query(tables.comments, assignment, tables.comments.c.manual_comment)
         rows = db.execute(query.where(tables.submissions.c.student_id == standing.work_of))
         comments = {(notebook, cell): text for _, notebook, cell, text in rows if text}
+    items = items_earned(released, standing.work_of)[standing.work_of]
     folder = course.path("autograded", assignment, standing.work_of)
     for master in released.masters:
         cells = {
@@ -54,6 +56,8 @@ def explain(
             source = "".join(cells[answer.id]["source"]) if answer else ""
             explained = Explained(each, standing.points_for(each), source)
             _add_tests(explained, standing, cells, verdict.get(master.name, NotebookVerdict()))
+            if earned := items.get((master.name, each.cells[0].grade_id)):
+                explained.remarks += _rubric_lines(earned)
             named = {cell.grade_id for cell in [*each.cells, *filter(None, [answer])]}
             explained.remarks += [
                 f"The marker's comment: {text}"
@@ -92,6 +96,15 @@ def _answer_cell(master: Master, exercise: Exercise) -> MasterCell | None:
         return first if first.is_for_student else None
     above = [cell for cell in master.cells[: master.cells.index(first)] if cell.role == Role.ANSWER]
     return master.answer_tested_by(first) or (above[-1] if above else None)
+
+
+def _rubric_lines(earned: Earned) -> list[str]:
+    return [
+        *(f"Earned {item.points:g}: {item.text}" for item in earned.ticked),
+        *(f"Missed {item.points:g}: {item.text}" for item in earned.missed),
+        *[f"Adjusted by {earned.adjustment:+g}."] * bool(earned.adjustment),
+        f"Marked by {earned.marker}.",
+    ]
 
 
 def _add_tests(

@@ -17,7 +17,8 @@ from ..files import copy_files, files_under, replacing
 from ..notebooks.master import Master
 from ..notebooks.stale_text import stale_text
 from ..results.export import write_csv
-from ..results.restructure import Changes, marks_to_drop, restructure, revise_marks
+from ..results.restructure import Changes, marks_to_drop, restructure
+from ..results.reweighting import revise_marks
 from .furnish import furnish
 from .generate import generate_notebooks
 from .proof import prove
@@ -113,7 +114,7 @@ def _change_gradebook(
         write_csv(course.root / copy, header, rows)
         notes.append(f"{len(rows)} marks or comments given by hand were dropped; {copy} has them.")
     restructure(db, assignment, changes, masters)
-    if count := revise_marks(db, assignment, changes, rescale):
+    if count := revise_marks(course, db, assignment, changes, rescale):
         what = (
             "are rescaled, but for any that were out of 0"
             if rescale
