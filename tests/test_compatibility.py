@@ -28,7 +28,7 @@ def test_every_released_name_imports_and_takes_its_arguments(module):
             signature = inspect.signature(found)
             assert list(signature.parameters)[: len(parameters)] == parameters, name
             for new in list(signature.parameters.values())[len(parameters) :]:
-                assert new.default is not new.empty, name
+                assert new.default is not new.empty or new.kind == new.VAR_KEYWORD, name
 
 
 def test_an_old_path_leads_to_the_same_module():

@@ -60,7 +60,10 @@ def test_a_broken_test_is_the_graders_failure_and_not_a_zero(small):
     small.edit_source("secret_expectation = 7351", broken)
     small.ok("release")
     small.hand_in(
-        "sample", small.filled(RIGHT | {"double": "def double(x):\n    return 2 * x + 1e-99"})
+        "sample",
+        small.filled(
+            RIGHT | {"double": "def double(x):\n    return 1 if str(x) == '0' else 2 * x"}
+        ),
     )
     status, output = small.run("grade")
     assert status == 1 and "failed: the grader failed: test_double is broken" in output

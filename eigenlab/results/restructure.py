@@ -115,5 +115,3 @@ def _set_cells(
         if any(map(flags.get, ("grade", "solution", "task", "locked"))):
             source = {"name": cell.grade_id, "cell_type": cell.cell_type, "locked": cell.is_locked}
             db.execute(insert(sources).values(notebook_id=notebook_id, **source))
-
-

@@ -30,7 +30,9 @@ def revise_marks(
 
     grades = tables.grades.c
     columns = grades.id, grades.manual_score, grades.needs_manual_grade
-    by_hand = cell_query(tables.grades, assignment, *columns).where(grades.manual_score.is_not(None))
+    by_hand = cell_query(tables.grades, assignment, *columns).where(
+        grades.manual_score.is_not(None)
+    )
     marks: dict[CellName, list[Any]] = defaultdict(list)
     for student, notebook, cell, *mark in db.execute(by_hand):
         marks[notebook, cell].append((results.get(student, {"out_of": {}})["out_of"], *mark))
@@ -43,13 +45,18 @@ def revise_marks(
                 out_of.pop(key, None)
             if before.points != now:
                 out_of.setdefault(key, [given, before.points, is_open])
-        was = {out_of[key][1] if key in out_of else now for out_of, *_ in marks[name]} or {before.points}
+        was = {out_of[key][1] if key in out_of else now for out_of, *_ in marks[name]} or {
+            before.points
+        }
         # The rubric follows only if all its marks do.
         if (rescale or not marks[name]) and len(was) == 1 and min(was) not in (0, now):
             rescale_question(course, db, assignment, name, now / min(was))
         for out_of, row, given, _ in marks[name]:
             if key in out_of and (rescale or before.points != now):
-                (_, earlier, was_open), values = out_of[key], dict[str, Any](needs_manual_grade=True)
+                (_, earlier, was_open), values = (
+                    out_of[key],
+                    dict[str, Any](needs_manual_grade=True),
+                )
                 if earlier == now or (rescale and earlier):
                     scaled = round(given * now / earlier, 4) if earlier else given
                     values = {"manual_score": scaled, "needs_manual_grade": was_open}

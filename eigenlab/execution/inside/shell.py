@@ -1,7 +1,6 @@
 """ipykernel's own kernel and shell. What they would send over ZeroMQ is kept as outputs."""
 
 import ast
-import asyncio
 import base64
 import logging
 import os
@@ -193,9 +192,8 @@ def warm_up() -> None:
     shell.take_streams()
     shell.enable_matplotlib()
     formatter.formatters["image/png"].for_type(Figure, lambda f: as_png(f) if shell.draws else None)
-    asyncio.run(shell.execute(_FIRST_FIGURE))
-    shell.reset(new_session=False)
-    shell.execution_count = 1
+    shell.run_cell(_FIRST_FIGURE)
+    del shell.user_ns["plt"]
     sys.stdout, sys.stderr = streams
 
 
