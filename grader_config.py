@@ -10,6 +10,12 @@ c.Course.name = "Eigenlab"
 # The assignments whose tests run out of students' reach, such as ["ps1"]. PCA and NMF, and those
 # that `eigenlab new` starts, have this already.
 c.Course.trusted_tests = []
+# Each assignment's weight in `eigenlab export --all`, such as {"pca": 40, "nmf": 60}. With none,
+# each weighs as much as its points.
+c.Course.weights = {}
+# The encoding of sheets and CSV files that are not in Unicode, such as "cp1250". With none, they
+# are read as Windows-1252, and you are told.
+c.Course.encoding = ""
 
 # The course's name in nbgrader's exchange on JupyterHub.
 c.CourseDirectory.course_id = "eigenlab"
@@ -52,5 +58,13 @@ c.Lateness.grace_minutes = 0
 # Each day or part of a day costs this percentage of the assignment's points, up to the cap.
 c.Lateness.percent_per_day = 10
 c.Lateness.cap_percent = 100
+# Above 0, this is charged for each hour or part of an hour, in place of percent_per_day.
+c.Lateness.percent_per_hour = 0
+# This many days after the due date, the last attempt so far counts. None means no cut-off.
+c.Lateness.cutoff_days = None
+# Late days that cost nothing: each student's budget for the whole term.
+c.Lateness.slip_days = 0
+# Other rules for one assignment, such as {"nmf": {"percent_per_hour": 2, "cutoff_days": 1}}.
+c.Lateness.by_assignment = {}
 # A CSV file with the columns student, assignment, and either due or days. It need not exist.
 c.Lateness.extensions = "extensions.csv"

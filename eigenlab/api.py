@@ -96,12 +96,15 @@ class Course:
         *,
         roster: AnyPath | None = None,
         match: Sequence[str] = (),
+        encoding: str | None = None,
     ) -> Collected:
-        """Take in an LMS's download. Each `match` reads "ID=STUDENT"."""
+        """Take in an LMS's download. A `match` reads "ID=STUDENT". `encoding` is for `roster`."""
         from .workflows.collect import collect
 
-        with self._folder.lock(self._folder.require(assignment)):
-            return collect(self._folder, assignment, Path(download), _path(roster), match)
+        course = self._folder
+        # Any `collect` may add students, so they take turns.
+        with course.lock(".collect", wait=True), course.lock(course.require(assignment)):
+            return collect(course, assignment, Path(download), _path(roster), match, encoding)
 
     def grade(
         self,
@@ -139,11 +142,14 @@ class Course:
         into: AnyPath | None = None,
         column: str | None = None,
         partial: bool = False,
+        encoding: str | None = None,
     ) -> Exported:
         """Write the marks as a CSV file, or as a copy of the grade sheet `into`, filled in."""
         from .workflows.export import export
 
-        return export(self._folder, assignment, Path(output), _path(into), column, partial)
+        return export(
+            self._folder, assignment, Path(output), _path(into), column, partial, encoding
+        )
 
     def feedback(self, assignment: str) -> Feedback:
         """Write each student's feedback, and a zip for the LMS."""

@@ -19,6 +19,12 @@ from .files import is_clutter
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, OSError)
 _UTF8_NAMES = 0x800
 _LONGEST_NAME = 255
+_LONGEST_PATH = 700  # bytes, which leaves room for the course's own path on any system
+_DEEPEST = 40
+TOO_LONG = (
+    f"has too long a name: the limits are {_DEEPEST} folders deep, {_LONGEST_NAME} bytes a name "
+    f"and {_LONGEST_PATH} a path"
+)
 
 
 @dataclass(frozen=True)
@@ -42,8 +48,10 @@ def zip_members(archive: zipfile.ZipFile) -> list[Member]:
             danger = "leads out of its folder"
         elif stat.S_ISLNK(info.external_attr >> 16):
             danger = "is a link"
-        elif any(len(part.encode()) > _LONGEST_NAME for part in name.split("/")):
-            danger = "has too long a name"
+        elif _is_too_long(name):
+            danger = TOO_LONG
+        if danger == TOO_LONG and name.endswith("/"):
+            continue
         if danger or not (name.endswith("/") or is_clutter(name)):
             path = name if danger else PurePosixPath(name).as_posix()
             members.append(Member(path, info.file_size, partial(archive.open, info), danger))
@@ -54,14 +62,26 @@ def folder_members(folder: Path) -> list[Member]:
     members = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not is_clutter(name)]
-        for path in (Path(parent, name) for name in [*folders, *names] if not is_clutter(name)):
-            status = path.lstat()
-            if not stat.S_ISDIR(status.st_mode):
-                name = os.fsencode(path.relative_to(folder).as_posix()).decode(errors="replace")
+        for entry in [*folders, *(name for name in names if not is_clutter(name))]:
+            path = Path(parent, entry)
+            name = os.fsencode(path.relative_to(folder).as_posix()).decode(errors="replace")
+            opener = partial(_open_file, path)
+            if _is_too_long(name):
+                members.append(Member(_composed(name), 0, opener, TOO_LONG))
+                folders[:] = [other for other in folders if other != entry]
+            elif not stat.S_ISDIR((status := path.lstat()).st_mode):
                 danger = "" if stat.S_ISREG(status.st_mode) else "is a link or a special file"
-                opener = partial(_open_file, path)
                 members.append(Member(_composed(name), status.st_size, opener, danger))
     return sorted(members, key=lambda member: member.path)
+
+
+def _is_too_long(name: str) -> bool:
+    parts = name.encode().split(b"/")
+    return (
+        len(parts) > _DEEPEST + 1
+        or len(name.encode()) > _LONGEST_PATH
+        or max(map(len, parts)) > _LONGEST_NAME
+    )
 
 
 def _open_file(path: Path) -> IO[bytes]:

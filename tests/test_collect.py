@@ -1,12 +1,19 @@
 """From an LMS's download to submitted/."""
 
+import shutil
 import stat
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
+import nbformat
 import pytest
+from nbgrader.apps.api import NbGraderAPI
+
+from eigenlab import Course
+from eigenlab.course.folder import Course as Folder
 
 from .lms import SHEETS, WRONG, collect, downloads, snapshot
-from .support import zipped
+from .support import exercise_cells, notebook_of, zipped
 
 NAMESAKES = (
     "OrgDefinedId,Username,Last Name,First Name,HW Points Grade <Numeric MaxPoints:10>,End-of-Line Indicator\n"
@@ -45,15 +52,123 @@ def test_a_roster_given_later_joins_the_same_students(small, system):
     assert len(small.standings()) == 3
 
 
-def test_an_update_keeps_the_old_attempt_and_an_old_download_does_not_undo_it(small):
+def test_with_no_times_the_last_download_counts_and_every_attempt_is_kept(small):
     first = {"Sam Sample_1_assignsubmission_file/work.ipynb": small.filled(WRONG)}
     second = {"Sam Sample_1_assignsubmission_file_/work.ipynb": small.filled()}
     collect(small, first)
     assert "1 updated" in collect(small, second)[1]
-    assert "the later one stays" in collect(small, first)[1]
     assert small.grade()["sam-sample"].score == 6
-    (kept,) = small.root.glob("attempts/sam-sample/hw/*/work.ipynb")
-    assert "return x" in kept.read_text()
+    assert "an earlier attempt again, and now counts" in collect(small, first)[1]
+    assert formgraders_graded(small) == set()
+    assert small.grade()["sam-sample"].score == 3 and formgraders_graded(small) == {"sam-sample"}
+    kept = [path.read_text() for path in small.root.glob("attempts/sam-sample/hw/*/work.ipynb")]
+    assert sorted("double(double(x))" in text for text in kept) == [False, True]
+
+
+def formgraders_graded(room):
+    folder = Folder.open(room.root)
+    return NbGraderAPI(folder.directory, config=folder.config).get_autograded_students("hw")
+
+
+def test_with_times_an_old_download_does_not_undo_a_newer_one(small):
+    name = "1-9 - Sam Sample - Oct {}, 2026 926 PM/work.ipynb"
+    collect(small, {name.format(6): small.filled()})
+    assert "the later one stays" in collect(small, {name.format(5): small.filled(WRONG)})[1]
+    assert "double(double(x))" in (small.root / "submitted/sam-sample/hw/work.ipynb").read_text()
+
+
+@pytest.mark.parametrize("knows_source", [True, False])
+def test_a_corrected_match_moves_the_work_and_voids_the_marks(small, knows_source):
+    files = {"11-9 - Sam Sample - Oct 5, 2026 926 PM/work.ipynb": small.filled()}
+    collect(small, files, NAMESAKES, "--match", "11=sam1")
+    if not knows_source:  # as the first release wrote it
+        receipt = small.root / "submitted/sam1/hw/.receipt.json"
+        receipt.write_text(receipt.read_text().replace('"source"', '"other"'))
+    small.grade()
+    small.mark("sam1", 3, "Nearly.")
+    assert "was filed under sam1" in collect(small, files, None, "--match", "11=sam2")[1]
+    assert {s: (t.status, t.score, t.attention) for s, t in small.grade().items()} == {
+        "sam1": ("missing", None, []),
+        "sam2": ("needs-marking", 6, []),
+    }
+    assert not list(small.root.glob("*/sam1/hw/*"))
+    assert "Nearly." in next(small.root.glob("dropped-marks/*.csv")).read_text()
+    with small.gradebook() as gradebook:
+        assert [s.student_id for s in gradebook.assignment_submissions("hw")] == ["sam2"]
+
+
+def test_two_matches_can_be_swapped(small):
+    files = {
+        "11-9 - Sam Sample - Oct 5, 2026 926 PM/a.ipynb": small.filled(),
+        "12-9 - Sam Sample - Oct 5, 2026 927 PM/b.ipynb": small.filled(WRONG),
+    }
+    collect(small, files, NAMESAKES, "--match", "11=sam1", "--match", "12=sam2")
+    collect(small, files, None, "--match", "11=sam2", "--match", "12=sam1")
+    for student, name in [("sam1", "b.ipynb"), ("sam2", "a.ipynb")]:
+        assert {p.name for p in small.root.glob(f"*/{student}/hw/**/*.ipynb")} == {name}
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "1-9 - Sam Sample - Oct 5, 2026 92{} PM/{}",
+        "HW_sam-sample_attempt_2026-10-05-21-2{}-00_{}",
+    ],
+)
+@pytest.mark.parametrize("together", [True, False])
+def test_notebooks_uploaded_one_after_the_other_are_both_kept(small, name, together):
+    other = notebook_of(exercise_cells("half", "x = 1", "y = x / 2", "assert y == 0.5"))
+    nbformat.write(other, small.root / "source/hw/other.ipynb")
+    both = zipped({"work.ipynb": small.filled(WRONG), "mine.ipynb": other})
+    first, second = {name.format(6, "all.zip"): both}, {name.format(7, "x.ipynb"): small.filled()}
+    if not together:
+        collect(small, first)
+    download = first | second if together else second
+    assert "mine.ipynb came with an earlier upload" in collect(small, download)[1]
+    kept = small.root.glob("submitted/sam-sample/hw/*.[iz]*")
+    assert sorted(path.name for path in kept) == ["mine.ipynb", "x.ipynb"]
+    assert "1 unchanged" in collect(small, download)[1]
+
+
+def test_a_name_in_another_order_is_said_to_be_assumed(small):
+    files = {"1-9 - Li Wei - Oct 5, 2026 926 PM/work.ipynb": small.filled()}
+    output = collect(small, files, "username,name\nwli,Wei Li\n")[1]
+    assert "'Li Wei' was taken to be Wei Li (wli). If not, collect with --match '1=" in output
+    output = collect(small, {"liwei_7_8_work.ipynb": b"{}"}, "username,name\nlw,Li Wei\n")[1]
+    assert "could be lw or wli" in output
+
+
+@pytest.mark.parametrize("name", ["d/" * 1000 + "x", "/".join(["n" * 200] * 25), "n" * 5000])
+def test_a_path_past_the_limits_is_refused_alone(small, name):
+    files = {"abe/work.ipynb": b"{}", f"zoe/{name}": b"x", "zoe/work.ipynb": b"{}"}
+    status, output = collect(small, files)
+    assert status == 0 and "2 new" in output and "has too long a name" in output
+    assert len(output) < 600 and len(list(small.root.glob("submitted/*/hw/[!.]*"))) == 2
+
+
+def test_a_folder_past_the_limits_is_refused_alone(small):
+    (deep := small.root / "class/zoe" / ("d/" * 60)).mkdir(parents=True)
+    for folder in (deep, small.root / "class/zoe"):
+        (folder / "work.ipynb").write_text("{}")
+    output = small.ok("collect", "class", "--roster", written(small, "id\nzoe\n"))
+    assert "1 new" in output and "40 folders deep" in output
+
+
+def written(room, text):
+    (room.root / "list.csv").write_text(text)
+    return room.root / "list.csv"
+
+
+@pytest.mark.parametrize("second", ["hw", "hw2"])
+def test_two_collects_at_once_both_work(small, second):
+    shutil.copytree(small.root / "source/hw", small.root / "source/hw2")
+    roster = written(small, "id\n" + "".join(f"sample{n}\n" for n in range(50)))
+    (download := small.root / "a.zip").write_bytes(zipped({"sample1/work.ipynb": b"{}"}))
+    with ThreadPoolExecutor() as threads:
+        runs = threads.map(
+            lambda name: Course(small.root).collect(name, download, roster=roster), ["hw", second]
+        )
+        assert [run.new + run.unchanged for run in runs] == [["sample1"]] * 2
 
 
 @pytest.mark.parametrize("roster_first", [True, False])
@@ -78,10 +193,9 @@ def test_namesakes_need_the_instructors_word(small, roster_first):
 
 def test_files_that_match_no_one_are_listed(small):
     files = downloads(small)["Canvas"] | {"stranger_77_1_work.ipynb": b"{}", "notes.txt": b"x"}
-    files |= {"LATE_anon_aB3xZ_9_work.ipynb": b"{}"}
     output = collect(small, files, SHEETS["Canvas"].format("", ""))[1]
     assert "stranger_77_1_work.ipynb: stranger (77) matches no one" in output
-    assert "notes.txt: its name does not say" in output and "--match 'aB3xZ=STUDENT'" in output
+    assert "notes.txt: its name does not say" in output and "--match '77=STUDENT'" in output
     assert sorted(path.name for path in small.root.glob("submitted/*")) == ["d_arcy", "zoe"]
 
 

@@ -57,6 +57,7 @@ def test_only_a_download_with_times_brings_a_penalty(small, system):
     ("row", "cause"),
     [
         ("sample,hw,01/02/2027,", "could have the day or the month first"),
+        ("sample,hw,2027-02-13 5,", "the morning or the evening"),
         ("sample,hw,soon,", "is not a date"),
         ("sample,hw,,", "either a new due date or a number of days"),
         ("sample,wh,,2", "not an assignment"),
@@ -80,7 +81,23 @@ def test_a_bad_extension_is_named(small, row, cause):
         "Saturday, 13 February 2027, 5:00\u202fPM",
         "samedi 13 février 2027, 17:00",
         "Feb 13, 2027 5pm",
+        "2027-02-13 1700",
+        "2027-02-13 17",
+        "2027-02-13T17",
+        "2027-02-13 17h",
+        "2027-02-13 17.00",
+        "13 Feb 2027 1700",
+        "February 13, 2027 at 17h00",
+        "13.02.2027 17 Uhr",
+        "2027-02-13 18:00:00.000000000 +01:00",
     ],
 )
 def test_spellings_of_one_moment(text):
     assert parse_time(text, UTC) == datetime(2027, 2, 13, 17, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    "text", ["2027-02-13", "20270213", "13 Feb 2027", "Feb 13, 2027", "2027 02 13", "13/2/27"]
+)
+def test_a_bare_date_means_the_end_of_that_day(text):
+    assert parse_time(text, UTC) == datetime(2027, 2, 13, 23, 59, 59, tzinfo=UTC)

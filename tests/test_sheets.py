@@ -30,6 +30,7 @@ FORMS = {
     "all quoted": lambda text: resaved(text, ",", quoting=csv.QUOTE_ALL).encode(),
     "title and empty rows": lambda text: f"Marks, autumn term\n\n{text},,,\n\n".encode(),
     "row of totals": lambda text: f"{text}Total,,12.50\n".encode(),
+    "code fence": lambda text: f"The class:\n```csv\n{text}```\n".encode(),
     "capitals": lambda text: (
         text.split("\n", 1)[0].upper() + "\n" + text.split("\n", 1)[1]
     ).encode(),
@@ -139,15 +140,53 @@ def test_a_worksheet_in_another_language_and_one_for_another_assignment(small):
     [
         ("utf-8", ["Zoë Sämple", "样本样本样本样本样本 学生"]),
         ("cp1252", ["Hélène Modèle", "Ejemplo Señal", "Søren Prøve"]),
+        ("cp1250", ["Řehoř Vzorek", "Łucja Próbka"]),
         ("cp1251", ["Первый Образец", "Второй Пример"]),
     ],
 )
 def test_names_keep_their_letters_and_a_guessed_encoding_is_named(tmp_path, encoding, names):
     rows = [f"sample{number},{name}\n" for number, name in enumerate(names)]
     (tmp_path / "list.csv").write_text("username,name\n" + "".join(rows), encoding)
+    roster = read_roster(tmp_path / "list.csv", "hw", encoding)
+    assert [person.name for person in roster.rows] == names and not roster.sheet.doubts
     roster = read_roster(tmp_path / "list.csv", "hw")
-    assert [person.name for person in roster.rows] == names
-    assert (encoding in "".join(roster.sheet.doubts)) == (encoding != "utf-8")
+    assert ([person.name for person in roster.rows] == names) == (encoding in ("utf-8", "cp1252"))
+    doubts = "".join(roster.sheet.doubts)
+    assert ("read as cp1252" in doubts and "--encoding" in doubts) == (encoding != "utf-8")
+
+
+def test_an_encoding_can_be_named_for_a_sheet_and_for_the_course(small):
+    sheet = "username;name;HW\nvzor;Šťastný Vzor;{}\n"
+    files, saved = {"Šťastný Vzor/work.ipynb": small.filled()}, sheet.format("").encode("cp1250")
+    assert "--encoding" in collect(small, files, saved)[1]
+    assert "is not an encoding" in collect(small, files, saved, "--encoding", "hex")[1]
+    assert "1 new" in collect(small, files, saved, "--encoding", "windows-1250")[1]
+    small.grade()
+    filled = fill(small, saved, "--partial", "--encoding", "cp1250")
+    assert filled == sheet.format("6,00").encode("cp1250")
+    (small.root / "adjustments.csv").write_text(
+        "student,assignment,points\nŠťastný Vzor,hw,1\n", "cp1250"
+    )
+    assert "c.Course.encoding" in small.refuses("status")
+    small.configure("c.Course.encoding = 'cp1250'")
+    assert small.standings()["vzor"].score == 7
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```\nann\nbob\n```\n",
+        "~~~text\nid;name\nann;A Sample\nbob;B Sample\n~~~",
+        "| id | name |\n|---|:---|\n| ann | A Sample |\n| bob | B Sample |\n",
+        "id;note\nann;" + "a" * 200_000 + "\nbob;" + "b c" * 70_000,
+    ],
+    ids=["fence", "tildes", "table", "long cells"],
+)
+def test_markdown_and_long_cells_leave_the_students_as_they_are(tmp_path, text):
+    (tmp_path / "list.csv").write_text(text)
+    roster = read_roster(tmp_path / "list.csv", "hw")
+    assert [person.wanted_id for person in roster.rows] == ["ann", "bob"]
+    assert roster.sheet.content() == text.encode()
 
 
 @pytest.mark.parametrize(

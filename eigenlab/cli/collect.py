@@ -18,10 +18,19 @@ def arguments(parser: ArgumentParser) -> None:
         default=[],
         help="say whose work has this id in the download; may be repeated",
     )
+    parser.add_argument("--encoding", metavar="NAME", help="the roster's, such as cp1250")
 
 
-def collect(assignment: str, download: Path, roster: Path | None, match: list[str]) -> int:
-    collected = Course().collect(assignment, download, roster=roster, match=match)
+def collect(
+    assignment: str,
+    download: Path,
+    roster: Path | None,
+    match: list[str],
+    encoding: str | None = None,
+) -> int:
+    collected = Course().collect(
+        assignment, download, roster=roster, match=match, encoding=encoding
+    )
     say(
         f"{collected.system}: {len(collected.new)} new, {len(collected.updated)} updated, "
         f"{len(collected.unchanged)} unchanged."

@@ -15,12 +15,20 @@ def arguments(parser: ArgumentParser) -> None:
         "--column", metavar="NAME", help="default: the one named like the assignment"
     )
     parser.add_argument("--partial", action="store_true", help="write the marks so far")
+    parser.add_argument("--encoding", metavar="NAME", help="the sheet's, such as cp1250")
 
 
 def export(
-    assignment: str, output: Path, into: Path | None, column: str | None, partial: bool
+    assignment: str,
+    output: Path,
+    into: Path | None,
+    column: str | None,
+    partial: bool,
+    encoding: str | None = None,
 ) -> None:
-    exported = Course().export(assignment, output, into=into, column=column, partial=partial)
+    exported = Course().export(
+        assignment, output, into=into, column=column, partial=partial, encoding=encoding
+    )
     if filled := exported.filled:
         say(f"Wrote {filled.count} marks in the column {filled.column!r} to {output}.")
         say(*(f"  {note}" for note in filled.notes))

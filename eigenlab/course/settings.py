@@ -2,7 +2,7 @@
 
 import difflib
 import traceback
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -12,6 +12,14 @@ from traitlets.config.loader import Config, PyFileConfigLoader
 from ..errors import EigenlabError
 
 CONFIG_FILE = "grader_config.py"
+_BY_ASSIGNMENT = (
+    "grace_minutes",
+    "percent_per_day",
+    "percent_per_hour",
+    "cap_percent",
+    "cutoff_days",
+    "slip_days",
+)
 Section = TypeVar("Section", bound="About | Limits | Sandbox | Downloads | Lateness")
 
 
@@ -21,6 +29,8 @@ class About:
 
     name: str = ""
     trusted_tests: list[str] = field(default_factory=list)  # the assignments that have them
+    weights: dict[str, float] = field(default_factory=dict)  # in the term's total
+    encoding: str = ""  # of sheets that are not in Unicode
 
 
 @dataclass(frozen=True)
@@ -59,6 +69,23 @@ class Lateness:
     percent_per_day: float = 10
     cap_percent: float = 100
     extensions: str = "extensions.csv"
+    slip_days: float = 0
+    percent_per_hour: float = 0  # in place of percent_per_day
+    cutoff_days: float | None = None
+    by_assignment: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for assignment, rules in self.by_assignment.items():
+            title = f"Lateness.by_assignment[{assignment!r}]"
+            if not isinstance(rules, dict):
+                raise EigenlabError(f"{CONFIG_FILE}: c.{title} must be a dict, not {rules!r}.")
+            _check(title, rules, {name: getattr(Lateness, name) for name in _BY_ASSIGNMENT})
+
+    def of(self, assignment: str) -> "Lateness":
+        """The rules for one assignment. Its slip_days are the most that it may take."""
+        rules = self.by_assignment.get(assignment, {})
+        by_the_day: dict[str, Any] = {"percent_per_hour": 0} if "percent_per_day" in rules else {}
+        return replace(self, **by_the_day | rules)
 
     @property
     def zone(self) -> ZoneInfo:
@@ -91,16 +118,19 @@ def read_section(config: Config, section: type[Section]) -> Section:
     """Build a section from the config, refusing a misspelt name or a value of the wrong kind."""
     title = "Course" if section is About else section.__name__
     given = dict(config.get(title, {}))
-    known = [entry.name for entry in fields(section)]
+    _check(title, given, vars(section()))
+    return section(**given)
+
+
+def _check(title: str, given: dict[str, Any], defaults: dict[str, Any]) -> None:
     for name, value in given.items():
         setting = f"{CONFIG_FILE}: c.{title}.{name}"
-        if name not in known:
-            (nearest,) = difflib.get_close_matches(name, known, n=1, cutoff=0)
+        if name not in defaults:
+            (nearest,) = difflib.get_close_matches(str(name), list(defaults), n=1, cutoff=0)
             raise EigenlabError(f"{setting} is not a setting. Did you mean {nearest}?")
-        default = getattr(section(), name)
-        if type(default) is int:
+        default = defaults[name]
+        if type(default) is int or (default is None and value is not None):
             if type(value) not in (int, float) or not 0 <= value < 1e12:
                 raise EigenlabError(f"{setting} must be a number from 0 up, not {value!r}.")
         elif not isinstance(value, type(default)):
             raise EigenlabError(f"{setting} must be a {type(default).__name__}, not {value!r}.")
-    return section(**given)

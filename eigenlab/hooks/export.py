@@ -10,7 +10,7 @@ from ..course.folder import Course
 from ..course.released import Released
 from ..errors import EigenlabError
 from ..results.export import Cell, write_csv
-from ..results.standings import read_standings
+from ..results.standings import Status, read_standings
 
 # nbgrader's own columns, and the status.
 _HEADER = (
@@ -35,6 +35,8 @@ class MarksExport(ExportPlugin):
             ):
                 continue
             standings = read_standings(Released.load(course, assignment.name))
+            for warning in standings.warnings:
+                self.log.warning("%s", warning)
             times = {
                 submission.student_id: submission.timestamp for submission in assignment.submissions
             }
@@ -43,8 +45,9 @@ class MarksExport(ExportPlugin):
                     continue
                 person = standings.people.students[s.student]
                 marks = [None] * 3 if s.score is None else [s.score + s.penalty, s.penalty, s.score]
+                time = times.get(s.work_of) if s.status != Status.STALE else None
                 yield [
-                    *(assignment.name, str(standings.due or ""), str(times.get(s.student) or "")),
+                    *(assignment.name, str(standings.due or ""), str(time or "")),
                     *(s.student, person.last, person.first, emails.get(s.student)),
                     *marks,
                     *(standings.released.points, s.status),

@@ -7,17 +7,16 @@ import shutil
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 
 from ..course.folder import Course
 from ..files import MB, digest, digest_files, files_under, replacing
 from ..notebooks.receipts import RECEIPT_FILE, SECRET_FILE, TIMESTAMP_FILE, handed_in_at, receipt_in
-from .downloads import PLAIN, Delivery
+from .downloads import Delivery
 
-# These downloads do not say themselves which of two attempts is the later.
-_UNORDERED = (PLAIN, "Moodle")
+_HELD_BACK = "held_back"  # in a receipt: a later attempt missed the cut-off
 
 
 @dataclass
@@ -25,6 +24,7 @@ class Attempt:
     files: dict[str, Delivery]
     time: datetime | None
     digest: str
+    carried: list[str] = field(default_factory=list)  # files that came with an earlier upload
 
     @property
     def serial(self) -> int:
@@ -48,7 +48,7 @@ def attempts_from(deliveries: list[Delivery], notebooks: Sequence[str]) -> list[
         )
         superseded += [[upload] for upload in uploads[:-1]]
         groups[-1] = [delivery for delivery in groups[-1] if delivery not in uploads[:-1]]
-    return [_attempt(group) for group in [*superseded, *groups]]
+    return [attempt_of(group) for group in [*superseded, *groups]]
 
 
 def file_attempts(
@@ -56,7 +56,7 @@ def file_attempts(
 ) -> tuple[str, list[str]]:
     """Return "new", "updated" or "unchanged", and anything that the instructor should know."""
     current = course.path("submitted", assignment, student)
-    archive = course.root / "attempts" / student / assignment
+    archive = archive_of(course, assignment, student)
     *earlier, latest = attempts
     notes, change = [], "updated" if files_under(current) else "new"
 
@@ -67,9 +67,9 @@ def file_attempts(
             if _is_older(latest, current) or not _annotate(current, system, latest)
             else change
         )
-    elif _is_older(latest, current) or (
-        change != "new" and system in _UNORDERED and any(archive.glob(f"*{latest.digest}"))
-    ):
+    elif receipt_in(current).get(_HELD_BACK) and any(archive.glob(f"*{latest.digest}")):
+        change = "unchanged"
+    elif _is_older(latest, current):
         earlier.append(latest)
         change = "unchanged"
         notes.append(
@@ -77,8 +77,18 @@ def file_attempts(
         )
     else:
         if change == "updated":
-            _archive_current(current, archive)
+            if not (latest.time or latest.serial) and any(archive.glob(f"*{latest.digest}")):
+                notes.append(
+                    "this is an earlier attempt again, and now counts. If the download is an old "
+                    "one, collect the newest again"
+                )
+            archive_current(current, archive)
         _write(current, system, latest)
+        if latest.carried:
+            notes.append(
+                f"{', '.join(latest.carried)} came with an earlier upload, and will be graded "
+                "with the latest"
+            )
         if any(_notebook_count(attempt) > _notebook_count(latest) for attempt in earlier):
             notes.append(
                 "the latest attempt has fewer notebooks than an earlier one, kept in attempts/"
@@ -89,7 +99,39 @@ def file_attempts(
     return change, notes
 
 
-def _attempt(deliveries: list[Delivery]) -> Attempt:
+def archive_of(course: Course, assignment: str, student: str) -> Path:
+    return course.root / "attempts" / student / assignment
+
+
+def stored_attempts(course: Course, assignment: str, student: str) -> dict[datetime, Path]:
+    """Those that have a time. Of two with the same, the one that was last in submitted/."""
+    kept = archive_of(course, assignment, student).glob("[!.]*/")
+    found = {}
+    for folder in [
+        *sorted(kept, key=lambda path: (path.name.startswith("replaced"), path.stat().st_ctime_ns)),
+        course.path("submitted", assignment, student),
+    ]:
+        with suppress(ValueError):
+            if time := handed_in_at(folder):
+                found[time] = folder
+    return found
+
+
+def is_held_back(folder: Path) -> bool:
+    return bool(receipt_in(folder).get(_HELD_BACK))
+
+
+def bring_back(course: Course, assignment: str, student: str, attempt: Path, held: bool) -> None:
+    """Put a kept attempt in submitted/. `held` says that a later one does not count."""
+    current = course.path("submitted", assignment, student)
+    with replacing(current) as new:
+        shutil.copytree(attempt, new, symlinks=True)
+        (new / RECEIPT_FILE).write_text(json.dumps(receipt_in(attempt) | {_HELD_BACK: held}))
+        if current.exists():
+            archive_current(current, archive_of(course, assignment, student))
+
+
+def attempt_of(deliveries: list[Delivery]) -> Attempt:
     files: dict[str, Delivery] = {}
     folders = {
         str(parent) for delivery in deliveries for parent in PurePosixPath(delivery.file).parents
@@ -128,12 +170,13 @@ def _is_older(attempt: Attempt, current: Path) -> bool:
     return False
 
 
-def _archive_current(current: Path, archive: Path) -> None:
+def archive_current(current: Path, archive: Path) -> Path:
     """Keep what is being replaced, with any mending that was done to it."""
     as_collected = str(receipt_in(current).get("digest", ""))
     label = f"replaced-{digest_files(files_under(current))[:8]}-{as_collected}"
     with replacing(archive / label) as copy:
         shutil.copytree(current, copy, symlinks=True)
+    return archive / label
 
 
 def _write(folder: Path, system: str, attempt: Attempt) -> None:
@@ -156,7 +199,11 @@ def _annotate(folder: Path, system: str, attempt: Attempt) -> bool:
             name: d.feedback_prefix for name, d in attempt.files.items() if d.feedback_prefix
         },
     }
-    notes = {RECEIPT_FILE: json.dumps(receipt, indent=1)}
+    before, first = receipt_in(folder), next(iter(attempt.files.values()))
+    is_news = any(before.get(name) != value for name, value in receipt.items())
+    receipt |= {"source": first.source, "carried": attempt.carried}
+    receipt["group"] = first.group if first.is_for_group else ""
+    notes = {RECEIPT_FILE: json.dumps(before | receipt, indent=1)}
     if attempt.time:
         notes[TIMESTAMP_FILE] = f"{attempt.time.astimezone(UTC):%Y-%m-%d %H:%M:%S.%f} UTC"
     news = {
@@ -165,7 +212,7 @@ def _annotate(folder: Path, system: str, attempt: Attempt) -> bool:
     for name, text in news.items():
         with replacing(folder / name) as new:
             new.write_text(text)
-    return bool(news)
+    return is_news or TIMESTAMP_FILE in news
 
 
 def _label(time: datetime | None, content: str) -> str:

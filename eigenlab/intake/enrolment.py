@@ -4,17 +4,25 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from ..errors import EigenlabError
-from .people import ON_ROSTER, People, Person, key, value_of
+from .people import ON_ROSTER, People, Person, key, said, value_of
 from .rosters import Roster
 
 
 def enrol(people: People, roster: Roster) -> list[Person]:
     """Add the roster's students. Return the rows that could be any of several already here."""
     roster.refuse_other_assignments_worksheet(people)
+    for person in roster.rows:
+        # Once anonymous marking ends, a number turns out to be someone whom the course knows.
+        owner, *others = map(people.owner_of, person.keys)
+        if owner and people.is_anonymous(owner) and (known := next(filter(None, others), None)):
+            people.give(person.keys[0], known)
     candidates = people.identify(list(roster.rows))
     for person, students in candidates.items():
         if len(students) <= 1:
-            _put_on_roster(people, students[0] if students else people.add(person), person)
+            student = students[0] if students else people.add(person)
+            _put_on_roster(people, student, person)
+            if not people.is_on_roster(people.owner_of(person.keys[0]) or student):
+                people.give(person.keys[0], student)  # a group's folder had the same number
     return [person for person, students in candidates.items() if len(students) > 1]
 
 
@@ -38,7 +46,7 @@ def place_submitters(
             options = " or ".join(dict.fromkeys(students))
             rival = "" if len(set(students)) > 1 else ", and so could another's files"
             unplaced[person] = f"{person.label} could be {options}{rival}. {advice}"
-        elif not students and has_roster:
+        elif not students and has_roster and not _is_anonymous(person):
             unplaced[person] = f"{person.label} matches no one on the roster. {advice}"
         else:
             student = students[0] if students else people.add(person)
@@ -61,9 +69,14 @@ def _follow(people: People, word: str, submitters: list[Person], waiting: list[P
         return
     if len(students := people.called(target)) != 1:
         raise EigenlabError(f"--match {word}: {target!r} must be the id of exactly one student.")
-    if owner not in (None, students[0]):
-        people.unlink(person.keys[0])
+    for own in (person.keys[0], said(person.keys[0])):
+        people.give(own, students[0])
     people.link(students[0], person)
+
+
+def _is_anonymous(person: Person) -> bool:
+    """Whether no roster could have them."""
+    return person.keys[0].startswith("anon-")
 
 
 def _put_on_roster(people: People, student: str, person: Person) -> None:

@@ -3,67 +3,51 @@
 from datetime import datetime, timedelta
 
 from ..course.folder import Course
-from ..errors import EigenlabError
 from .dates import parse_time
+from .listings import Listing, read_listing
 from .people import People
+from .sheets import Row, number_in
 
 Extension = datetime | timedelta
-_STUDENT = ("student", "studentid", "id", "username", "login", "email", "name")
 _DUE = ("due", "duedate", "newdue", "newduedate", "deadline", "until", "date")
 _DAYS = ("days", "extradays")
 _MOST_DAYS = 3650
 
 
-def read_extensions(
-    course: Course, assignment: str, people: People
-) -> tuple[dict[str, Extension], list[str]]:
-    """Each student's extension, and a warning for each row that names no one yet."""
+def extensions_file(course: Course) -> Listing:
     path = course.root / course.lateness.extensions
-    if not path.is_file():
-        return {}, []
-    from .sheets import find_column, number_in, read_sheet
+    return read_listing(course, path, _DUE + _DAYS, "student,assignment,due,days")
 
-    sheet = read_sheet(path)
-    rows = [row for row in sheet.rows if row]
-    header = next(
-        (r for r in rows if None not in (find_column(r, *_STUDENT), find_column(r, *_DUE, *_DAYS))),
-        None,
-    )
-    if rows and header is None:
-        raise EigenlabError(f"{path.name} needs a header such as: student,assignment,due,days")
-    if header is None:
-        return {}, []
-    who, which = find_column(header, *_STUDENT), find_column(header, "assignment")
-    due, days = find_column(header, *_DUE), find_column(header, *_DAYS)
-    assignments = {name.casefold() for name in course.assignments()}
 
-    extensions: dict[str, Extension] = {}
-    warnings = []
-    for row in rows[rows.index(header) + 1 :]:
-        place = f"{path.name}, line {row.line}"
-        if row[which] and row[which].casefold() not in assignments:
-            raise EigenlabError(f"{place}: {row[which]!r} is not an assignment of this course.")
-        if row[which].casefold() not in ("", assignment.casefold()):
-            continue
-        if bool(row[due]) == bool(row[days]):
-            raise EigenlabError(f"{place}: give either a new due date or a number of days.")
-        extension: Extension
-        if row[days]:
-            if (count := number_in(row[days])) is None or count > _MOST_DAYS:
-                raise EigenlabError(f"{place}: {row[days]!r} is not a number of days.")
-            extension = timedelta(days=count)
-        else:
-            try:
-                extension = parse_time(row[due], course.lateness.zone)
-            except ValueError as error:
-                raise EigenlabError(f"{place}: {row[due]!r} {error}.") from error
-        students = people.called(row[who])
-        if len(students) > 1:
-            raise EigenlabError(
-                f"{place}: {row[who]!r} could be {' or '.join(students)}. Use an id."
-            )
-        if not students:
-            warnings.append(f"{place}: no student is called {row[who]!r} yet.")
-        elif extensions.setdefault(students[0], extension) != extension:
-            raise EigenlabError(f"{place}: {row[who]!r} already has a different extension.")
-    return extensions, warnings and warnings + sheet.doubts
+def read_extensions(
+    course: Course, assignment: str, people: People, granted: dict[str, datetime] | None = None
+) -> tuple[dict[str, Extension], list[str]]:
+    """Each student's extension, and a warning for each row that names no one yet.
+
+    A row for this assignment overrides one `granted` in the LMS, and that a row for all of them.
+    """
+    listing = extensions_file(course)
+    standing: dict[str, Extension] = {}
+    one_off: dict[str, Extension] = {}
+    for row in listing.rows_for(course, assignment):
+        extension = _extension(course, listing, row)
+        known = one_off if listing.assignment(row) else standing
+        student = listing.student(row, people)
+        if student and known.setdefault(student, extension) != extension:
+            raise listing.error(row, f"{listing.who(row)!r} already has a different extension.")
+    warnings = listing.warnings and listing.warnings + listing.doubts
+    return {**standing, **(granted or {}), **one_off}, warnings
+
+
+def _extension(course: Course, listing: Listing, row: Row) -> Extension:
+    due, days = listing.cell(row, *_DUE), listing.cell(row, *_DAYS)
+    if bool(due) == bool(days):
+        raise listing.error(row, "give either a new due date or a number of days.")
+    if days:
+        if (count := number_in(days)) is None or count > _MOST_DAYS:
+            raise listing.error(row, f"{days!r} is not a number of days.")
+        return timedelta(days=count)
+    try:
+        return parse_time(due, course.lateness.zone)
+    except ValueError as error:
+        raise listing.error(row, f"{due!r} {error}.") from error

@@ -53,6 +53,15 @@ def value_of(key: str) -> str:
     return key.partition(":")[2]
 
 
+def said(key: str) -> str:
+    """The key which records that the instructor said whose `key` is."""
+    return f"{kind_of(key)}-said:{value_of(key)}"
+
+
+def _is_for_one_assignment(key: str) -> bool:
+    return "-" in kind_of(key)
+
+
 def split_name(name: str) -> tuple[str, str]:
     """First and last names, from "Doe, Jane" or "Jane Doe"."""
     last, comma, first = name.rpartition(",")
@@ -68,6 +77,7 @@ class People:
     _by_name: dict[tuple[int, str], set[str]] = field(default_factory=lambda: defaultdict(set))
     _by_alias: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     _changed: set[str] = field(default_factory=set)
+    assumptions: list[str] = field(default_factory=list)  # to be told to the instructor
 
     @classmethod
     def load(cls, db: Connection) -> "People":
@@ -110,6 +120,24 @@ class People:
     def is_on_roster(self, student: str) -> bool:
         return any(kind_of(own) == ON_ROSTER for own in self.students[student].keys)
 
+    def is_anonymous(self, student: str) -> bool:
+        """Whether this is only a number that one assignment's anonymous marking gave out."""
+        person = self.students[student]
+        keys = [own for own in person.keys if kind_of(own) != ON_ROSTER]
+        return bool(keys) and not person.name and all(map(_is_for_one_assignment, keys))
+
+    def taking(self, assignment: str) -> list[str]:
+        """Everyone but the anonymous ids of other assignments."""
+        return [
+            student
+            for student, person in self.students.items()
+            if not self.is_anonymous(student)
+            or any(kind_of(own).partition("-")[2] == assignment for own in person.keys)
+        ]
+
+    def is_a_name(self, name: str) -> bool:
+        return bool(self._by_name.get((1, letters_of(name))))
+
     def owner_of(self, wanted: str) -> str | None:
         return self._owners.get(wanted)
 
@@ -132,6 +160,12 @@ class People:
         self.students[student].keys.remove(wrong)
         self._by_alias[value_of(wrong)].discard(student)
 
+    def give(self, key: str, student: str) -> None:
+        """Make the key this student's, whoever had it."""
+        if self._owners.get(key, student) != student:
+            self.unlink(key)
+        self.link(student, Person([key]))
+
     def add(self, person: Person) -> str:
         base = _as_id(person.wanted_id) or _as_id(value_of(person.keys[0])) or "student"
         student, number = base, 1
@@ -148,8 +182,19 @@ class People:
         """The students whom an instructor may mean by an id, a login, an address or a name."""
         if text in self.students:
             return [text]
-        by_alias = self._by_alias.get(value_of(key("", text.lstrip("#"))))
-        return sorted(by_alias or self._named(Person([], *split_name(text)), lambda _: True))
+        if by_alias := self._by_alias.get(value_of(key("", text.lstrip("#")))):
+            return sorted(by_alias)
+        return sorted(self._named(Person([], *split_name(text)), lambda _: True))
+
+    def assumption(self, name: str, student: str) -> str:
+        """A sentence, if the name is the student's only with its words in another order."""
+        person, known = Person([], *split_name(name)), self.students[student]
+        is_reordered = (
+            person.first
+            and letters_of(person.name) != letters_of(known.name)
+            and sorted(letters_of(person.name)) == sorted(letters_of(known.name))
+        )
+        return f"{name!r} was taken to be {known.name} ({student})" if is_reordered else ""
 
     def identify(self, persons: Sequence[Person]) -> dict[Person, list[str]]:
         """The students that each person could be. Exactly one means a match."""
@@ -172,11 +217,15 @@ class People:
             found[person] = (
                 students * 2 if len(students) == 1 and claims[students[0]] > 1 else students
             )
+            if len(found[person]) == 1 and (doubt := self.assumption(person.name, students[0])):
+                self.assumptions.append(
+                    f"{doubt}. If not, collect with --match '{value_of(person.keys[0])}=STUDENT'."
+                )
         return found
 
     def _by_keys(self, person: Person) -> list[str]:
         for own in person.keys:
-            if own in self._owners:
+            if own in self._owners and self._may_be(person, own):
                 return [self._owners[own]]
         # A plain list or a folder may use any id that the student has.
         for own in person.keys:
@@ -191,11 +240,23 @@ class People:
                     return candidates
         return []
 
+    def _may_be(self, person: Person, own: str) -> bool:
+        """A number given out for one assignment may be a group's, so the names must agree too."""
+        student = self._owners[own]
+        if not _is_for_one_assignment(own) or self._owners.get(said(own)) == student:
+            return True
+        names = [person.name, self.students[student].name]
+        one, other = ({letters_of(word) for word in re.split(r"[\s,-]+", n)} - {""} for n in names)
+        return (
+            not (one and other)
+            or len(one & other) > 1
+            or sorted(letters_of(names[0])) == sorted(letters_of(names[1]))
+        )
+
     def _named(self, person: Person, is_free: Callable[[str], bool]) -> set[str]:
-        for spelling in _spellings(person):
-            if students := set(filter(is_free, self._by_name.get(spelling, ()))):
-                return students
-        return set()
+        found = [set(filter(is_free, self._by_name.get(form, ()))) for form in _spellings(person)]
+        # A name that is run together does not show which of its parts comes first.
+        return next(filter(None, found), set()) if person.first else set().union(*found)
 
 
 def _spellings(person: Person) -> list[tuple[int, str]]:
@@ -204,8 +265,12 @@ def _spellings(person: Person) -> list[tuple[int, str]]:
         return []
     exact = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", person.name).casefold())
     plain = re.findall(r"[^\W_]+", without_accents(person.name).casefold())
-    last_first = re.sub(r"[\W_]", "", without_accents(person.last + person.first).casefold())
+    last_first = letters_of(person.last + person.first)
     return [(0, "".join(exact)), (1, "".join(plain)), (2, " ".join(sorted(plain))), (3, last_first)]
+
+
+def letters_of(name: str) -> str:
+    return re.sub(r"[\W_]", "", without_accents(name).casefold())
 
 
 def without_accents(text: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..files import replacing
-from .standings import Standings
+from .standings import Standing, Standings
 
 Cell = str | float | None
 _STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
@@ -26,13 +26,20 @@ def write_marks(standings: Standings, path: Path) -> None:
             *(s.points_for(exercise) for exercise in exercises),
             s.penalty if s.has_score else None,
             s.name,
-            "; ".join(
-                filter(None, dict.fromkeys([*s.attention, s.late.description, *s.result.repairs]))
-            ),
+            "; ".join(notes_on(s, points)),
+            s.adjustment if s.has_score else None,
+            s.group,
         ]
         for s in standings.students
     )
-    write_csv(path, [*header, "late_penalty", "name", "notes"], rows)
+    write_csv(path, [*header, "late_penalty", "name", "notes", "adjustment", "group"], rows)
+
+
+def notes_on(standing: Standing, points: float) -> list[str]:
+    is_over = (standing.score or 0) > round(points, 6)
+    notes = [f"over the maximum of {points:g}" * is_over, *standing.attention]
+    notes += [standing.late.description, *standing.remarks, *standing.result.repairs]
+    return list(filter(None, dict.fromkeys(notes)))
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:

@@ -8,25 +8,12 @@ from pathlib import Path
 
 from ..errors import EigenlabError
 from ..files import replacing
-from ..intake.rosters import PLAIN, Roster, read_roster
+from ..intake.rosters import Roster, read_roster
 from ..intake.sheets import Row, heading, number_in
 from .standings import Standing, Standings, Status
 from .summary import some
 
 _EXCUSED = ("ex", "excused", "exempt", "exempted", "na")
-# "(out of 20)", "[max. 20]", "/20" or "(20 points)", but not "(20)" or "1/2", which may be labels.
-_PLAIN_MAXIMUM = (
-    r"[(\[（]?\s*(?:(?:\bout of|\bmax(?:imum)?[.:]?|(?<!\d)/)\s*(\d[\d.,]*)"
-    r"|(\d[\d.,]*)\s*(?:points|pts\.?|marks))\s*[)\]）]?"
-)
-# What each system adds to the title of a column that takes marks.
-_SUFFIXES = {
-    "Canvas": r"\s*\(\d+\)\s*$",
-    "Blackboard": r"\s*(\[.*\])?\s*\|\s*\d+\s*$",
-    "Brightspace": r"\s*Points Grade\s*(<.*>)?\s*$",
-    PLAIN: rf"({_PLAIN_MAXIMUM})?\s*$",
-}
-_MAXIMUM_IN_HEADING = rf"(?:Total Pts:\s*(?:up to\s*)?|Max ?Points:\s*)([\d.,]+)|{_PLAIN_MAXIMUM}"
 
 
 @dataclass
@@ -42,9 +29,10 @@ def fill_sheet(
     output: Path,
     column_name: str | None = None,
     partial: bool = False,
+    encoding: str | None = None,
 ) -> Filled:
     released = standings.released
-    roster = read_roster(sheet, released.name)
+    roster = read_roster(sheet, released.name, encoding)
     column = _find_column(roster, column_name or released.name, is_chosen=bool(column_name))
     filled = Filled(roster.header[column])
     rows = _rows_of_students(standings, roster, filled.notes)
@@ -58,19 +46,22 @@ def fill_sheet(
     if not released.points:
         raise EigenlabError(f"{released.name} has no points, so its marks cannot be scaled.")
 
-    if roster.system == PLAIN and not _maximum(roster, column, roster.header):
+    if not roster.lms.needs_maximum and not _maximum(roster, column, roster.header):
         filled.notes.append(
             f"The marks are out of {released.points:g}. To scale them, "
             f"give the column a heading such as '{released.name} (out of 20)'."
         )
 
     decimal_mark = _decimal_mark(roster, column)
-    left_alone: dict[str, list[Standing]] = {"excused": excused}
+    left_alone: dict[str, list[Standing]] = {"excused": list(excused)}
     for standing in standings.students:
         row = rows.get(standing.student)
         if row and heading(row[column]) in _EXCUSED:
             continue
-        if row and standing.score is not None:
+        if row and standing.status == Status.EXCUSED and roster.lms.excused_mark:
+            roster.sheet.set(row, column, roster.lms.excused_mark)
+            filled.notes.append(f"Wrote {roster.lms.excused_mark} for {standing.student}.")
+        elif row and standing.score is not None:
             scaled = (
                 standing.score
                 * (_maximum(roster, column, row) or released.points)
@@ -82,6 +73,8 @@ def fill_sheet(
         elif row or standing.has_score:
             reason = standing.status if row else "graded, but has no row in the sheet"
             left_alone.setdefault(reason, []).append(standing)
+    if flagged := [s for s in standings.students if s.attention and s.has_score]:
+        filled.notes.append(f"`eigenlab status` has something to look at for {some(flagged)}")
     filled.notes += [f"Left alone ({why}): {some(who)}" for why, who in left_alone.items() if who]
     with replacing(output) as new:
         new.write_bytes(roster.sheet.content())
@@ -102,6 +95,7 @@ def _rows_of_students(standings: Standings, roster: Roster, notes: list[str]) ->
                 f"Left alone: {person.label}, who cannot be told from a namesake. "
                 "Collect again with --roster and --match."
             )
+    notes += people.assumptions
     if len(rows) < len(roster.rows):
         notes += roster.sheet.doubts
     if not rows:
@@ -115,9 +109,8 @@ def _refuse_if_unfinished(standings: Standings, excused: set[str]) -> None:
 
     left = []
     if unmarked := waiting(Status.NEEDS_MARKING):
-        cells = Counter(
-            cell for s in unmarked for (_, cell), mark in s.marks.items() if mark.is_open
-        )
+        works = {s.work_of: s.marks for s in unmarked}.values()
+        cells = Counter(c for marks in works for (_, c), mark in marks.items() if mark.is_open)
         listing = ", ".join(f"{cell} ({count})" for cell, count in cells.items())
         left.append(f"{listing} to mark, for {some(unmarked)}")
     if ungraded := waiting(Status.STALE, Status.FAILED):
@@ -130,16 +123,9 @@ def _refuse_if_unfinished(standings: Standings, excused: set[str]) -> None:
 
 def _find_column(roster: Roster, name: str, is_chosen: bool) -> int:
     header = roster.header.cells
-    if roster.system == "Moodle":
-        titles = {roster.maximum_column - 1: header[roster.maximum_column - 1]}
-        if not is_chosen:
-            return roster.maximum_column - 1
-    else:
-        suffix = re.compile(_SUFFIXES[roster.system], re.IGNORECASE)
-        titles = {
-            i: suffix.sub("", text) for i, text in enumerate(header) if text and suffix.search(text)
-        }
-
+    if not is_chosen and (only := roster.lms.only_column(roster)) is not None:
+        return only
+    titles = roster.lms.titles(roster)
     word = re.compile(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", re.IGNORECASE)
     found = (
         [i for i in titles if heading(header[i]) == heading(name)]
@@ -157,22 +143,9 @@ def _find_column(roster: Roster, name: str, is_chosen: bool) -> int:
 
 def _maximum(roster: Roster, column: int, row: Row) -> float | None:
     """The column's maximum. Only a plain list may have none; its marks are not scaled."""
-    title = roster.header[column]
-    in_heading = re.search(_MAXIMUM_IN_HEADING, title, re.IGNORECASE)
-    if roster.system == "Moodle":
-        text = row[roster.maximum_column]
-    elif roster.system == "Canvas":
-        text = roster.points_row[column] if roster.points_row else ""
-    elif roster.system == PLAIN and not in_heading:
+    title, text = roster.header[column], roster.lms.maximum(roster, column, row)
+    if not (text or roster.lms.needs_maximum):
         return None
-    else:
-        text = next(filter(None, in_heading.groups())) if in_heading else ""
-    if roster.system == "Blackboard" and re.search(
-        r"(Percentage|Letter|Text|Complete)\S*\]", title, re.IGNORECASE
-    ):
-        raise EigenlabError(
-            f"{title!r} does not show a score. Make Score its primary display in Blackboard."
-        )
     if re.fullmatch(r"\d{1,3}[.,]\d{3}", text):
         raise EigenlabError(
             f"The maximum of {title!r} is {text}, which can be read in two ways. Write it plainly."

@@ -1,9 +1,9 @@
-"""Where each student stands now: a status, marks, and anything that needs a person."""
+"""Work out where each student stands now, from the gradebook and the course's files."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum
+from functools import cache
 from typing import Any
 
 from sqlalchemy import Connection, select
@@ -11,73 +11,16 @@ from sqlalchemy import Connection, select
 from ..course import tables
 from ..course.released import Released
 from ..intake.people import People
-from ..notebooks.master import Exercise
 from ..version import __version__
-from .lateness import Late, LatePolicy
-from .store import Result, Store
-
-
-class Status(StrEnum):
-    GRADED = "graded"
-    NEEDS_MARKING = "needs-marking"
-    UNREADABLE = "unreadable"
-    FAILED = "failed"
-    STALE = "stale"
-    MISSING = "missing"
-    EXCUSED = "excused"
-
-
-STATUSES = tuple(Status)
-CellName = tuple[str, str]  # the notebook and the grade_id
-
-
-@dataclass(slots=True)
-class Mark:
-    points: float
-    is_open: bool
-    given: float | None  # by hand
-    automatic: float | None = None
-    extra_credit: float = 0
-
-    @property
-    def by_hand(self) -> bool:
-        return self.given is not None
-
-
-@dataclass
-class Standing:
-    student: str
-    name: str
-    status: Status
-    result: Result = field(default_factory=Result)
-    marks: dict[CellName, Mark] = field(default_factory=dict)
-    late: Late = field(default_factory=Late)
-    penalty: float = 0
-    attention: list[str] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)  # sentences for the student
-    adjustment: float = 0
-    work_of: str = ""  # whose hand-in was graded: in a group, another member's
-
-    def __post_init__(self) -> None:
-        self.work_of = self.work_of or self.student
-
-    @property
-    def has_score(self) -> bool:
-        return self.status in (Status.GRADED, Status.NEEDS_MARKING)
-
-    @property
-    def score(self) -> float | None:
-        earned = sum(mark.points for mark in self.marks.values())
-        return round(earned - self.penalty, 6) if self.has_score else None
-
-    def marks_for(self, exercise: Exercise) -> list[Mark]:
-        return [self.marks[exercise.notebook, cell.grade_id] for cell in exercise.cells]
-
-    def points_for(self, exercise: Exercise) -> float | None:
-        """None if the student has no score, or this exercise still waits for its first mark."""
-        if not self.has_score or any(m.is_open and not m.by_hand for m in self.marks_for(exercise)):
-            return None
-        return sum(mark.points for mark in self.marks_for(exercise))
+from .circumstances import add_circumstances, adjust
+from .lateness import LatePolicy
+from .marking.tables import workings
+from .standing import STATUSES as STATUSES
+from .standing import CellName as CellName
+from .standing import Mark as Mark
+from .standing import Standing as Standing
+from .standing import Status as Status
+from .store import Store
 
 
 @dataclass
@@ -87,6 +30,7 @@ class Standings:
     students: list[Standing]
     warnings: list[str]
     due: datetime | None
+    policy: LatePolicy | None = None
 
     def with_status(self, *statuses: str) -> list[Standing]:
         return [standing for standing in self.students if standing.status in statuses]
@@ -99,15 +43,19 @@ def read_standings(released: Released) -> Standings:
         results = store.results()
         with engine.connect() as db:
             people, marks = People.load(db), _marks(db, released.name)
+            marked = marked_by_hand(db, released.name)
+            asked = select(workings.c.student, workings.c.cell).where(workings.c.flag != "")
+            questions = db.execute(asked.filter_by(assignment=released.name)).all()
     people.including([*course.students_in("submitted", released.name), *results])
     policy = LatePolicy(course, released.name, people)
+    key_of = cache(released.key_of)
 
-    students = []
-    for student in sorted(people.students):
-        standing = Standing(student, people.name_of(student), Status.MISSING)
-        students.append(standing)
-        result = results.get(student)
-        if not (key := released.key_of(student)):
+    students = {}
+    for student in sorted(people.taking(released.name)):
+        holder = policy.hand_ins.work_of(student, marked)
+        standing = Standing(student, people.name_of(student), Status.MISSING, work_of=holder)
+        students[student], result = standing, results.get(holder)
+        if not (key := key_of(holder)):
             if result:
                 standing.attention.append(
                     "the hand-in has gone from submitted/ since it was graded"
@@ -115,14 +63,39 @@ def read_standings(released: Released) -> Standings:
         elif result and result.fault and result.key == key:
             standing.status = Status.FAILED
             standing.attention.append(f"the grader failed: {result.fault}")
-        elif result and store.is_current(student, result, key):
-            standing.result, standing.marks = result, marks[student]
+        elif result and store.is_current(holder, result, key):
+            standing.result, standing.marks = result, marks[holder]
             _assess(standing, released, policy)
         else:
             standing.status = Status.STALE
+        if key and policy.attempt_to_restore(holder):
+            standing = Standing(student, standing.name, Status.STALE, work_of=holder)
+            students[student] = standing
+        add_circumstances(standing, policy, marked, bool(key))
+        adjust(standing, released, policy.adjustments.get(student, []))
+    for student, cell in (row for row in questions if row.student in students):
+        students[student].attention.append(
+            f"a marker has a question about {cell}: see `eigenlab mark {released.name}`"
+        )
+    everyone = list(students.values())
+    return Standings(
+        released, people, everyone, _warnings(released, policy, everyone), policy.due, policy
+    )
 
+
+def _warnings(released: Released, policy: LatePolicy, students: list[Standing]) -> list[str]:
     warnings = list(policy.warnings)
-    if older := sum(s.has_score and s.result.version != __version__ for s in students):
+    if over := [s for s in students if (s.score or 0) > round(released.points, 6)]:
+        scores = ", ".join(f"{s.student} ({s.score:g})" for s in over)
+        warnings.append(f"Over the maximum of {released.points:g} for {released.name}: {scores}.")
+    untimed = [s for s in students if s.late.is_untimed]
+    flagged = ", ".join(s.student for s in untimed if s.late.description)
+    if flagged or (untimed and policy.due):
+        warnings.append(
+            f"{len(untimed)} hand-ins for {released.name} have no time, so no penalty was applied."
+            + f" The LMS marked these late: {flagged}." * bool(flagged)
+        )
+    if older := sum(bool(s.marks) and s.result.version != __version__ for s in students):
         warnings.append(
             f"Another version of Eigenlab gave the automatic marks of {older} students. They "
             f"stand; `eigenlab grade {released.name} --force` gives them afresh."
@@ -132,7 +105,7 @@ def read_standings(released: Released) -> Standings:
             f"{', '.join(edited)} changed in source/ after the last release. Grading ignores that "
             f"until you run `eigenlab release {released.name}`."
         )
-    return Standings(released, people, students, warnings, policy.due)
+    return warnings
 
 
 def _assess(standing: Standing, released: Released, policy: LatePolicy) -> None:
@@ -155,10 +128,16 @@ def _assess(standing: Standing, released: Released, policy: LatePolicy) -> None:
                     f"{cell.grade_id} was marked {mark.given:g}, but is now out of {cell.points:g}"
                 )
     standing.late = policy.lateness_of(standing.student)
+    standing.remarks += standing.late.remarks
     earned = sum(mark.points for mark in marks.values())
     standing.penalty = min(max(earned, 0), released.points * standing.late.percent / 100)
     if standing.late.needs_attention:
         standing.attention.append(standing.late.description)
+
+
+def marked_by_hand(db: Connection, assignment: str) -> set[str]:
+    query = cell_query(tables.grades, assignment).where(tables.grades.c.manual_score.is_not(None))
+    return set(db.scalars(query.with_only_columns(tables.submissions.c.student_id).distinct()))
 
 
 def cell_query(table: Any, assignment: str, *columns: Any) -> Any:

@@ -39,6 +39,7 @@ def summary(standings: Standings, everything: bool = False) -> Iterator[str]:
 
     late = [
         f"  {s.student}: {s.late.description}, -{s.penalty:g}"
+        + f" (slip days used: {s.late.slip_days})" * bool(s.late.slip_days)
         for s in standings.students
         if s.late.days
     ]
@@ -50,10 +51,9 @@ def summary(standings: Standings, everything: bool = False) -> Iterator[str]:
             yield from [f"\n{heading}:", *lines]
         elif lines:
             yield f"\n{heading}: {len(lines)}, which `eigenlab status {name} --all` lists."
-    if open_answers := sum(
-        m.is_open for s in standings.with_status(Status.NEEDS_MARKING) for m in s.marks.values()
-    ):
-        yield f"\nAnswers left to mark in Formgrader: {open_answers}."
+    unmarked = {s.work_of: s.marks for s in standings.with_status(Status.NEEDS_MARKING)}
+    if open_answers := sum(m.is_open for marks in unmarked.values() for m in marks.values()):
+        yield f"\nAnswers left to mark: {open_answers}. Run `eigenlab mark {name}`."
     yield from (f"\nWarning: {warning}" for warning in standings.warnings)
 
 
@@ -67,6 +67,8 @@ def marks_table(standings: Standings) -> Iterator[str]:
             earned = sum(s.points_for(exercise) or 0 for exercise in automatic)
             line += f"  {s.score:5g} / {standings.released.points:g}"
             line += f"  (automatic: {earned:g} / {available:g})"
+        line += f"  {s.adjustment:+g} adjusted" * bool(s.adjustment)
+        line += f"  in {s.group}" * bool(s.group)
         yield line.rstrip()
 
 

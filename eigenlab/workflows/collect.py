@@ -2,26 +2,33 @@
 
 import shutil
 import zipfile
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
 
-from ..archives import ZIP_ERRORS, Member, folder_members, zip_members
+from ..archives import TOO_LONG, ZIP_ERRORS, Member, folder_members, zip_members
 from ..course import tables
 from ..course.folder import Course
 from ..course.released import handed_in
 from ..errors import EigenlabError
 from ..files import MB
-from ..intake.attempts import attempts_from, file_attempts
-from ..intake.dates import parse_time
-from ..intake.downloads import Context, Delivery, Download, recognise
-from ..intake.enrolment import enrol, place_submitters
-from ..intake.people import People, Person
-from ..intake.rosters import Roster, read_roster
+from ..intake.attempts import Attempt, attempts_from, file_attempts
+from ..intake.facts import load_facts, save_facts
+from ..intake.groups import read_groups
+from ..intake.listings import course_encoding
+from ..intake.lms import SYSTEMS, system_named
+from ..intake.people import People
+from ..intake.rosters import read_roster
+from ..intake.uploads import Uploads
+from ..results.lateness import LatePolicy
+from ..results.records import delete_rows, rows_on
+from .cutoff import apply_cutoff, mark_as_changed
+from .placing import Placing
+from .refile import folders_of, refile
 from .samples import remove_samples
+
+_MOST_SHOWN = 100  # characters of a path
 
 
 @dataclass
@@ -41,69 +48,109 @@ def collect(
     path: Path,
     roster_path: Path | None = None,
     words: Sequence[str] = (),
+    encoding: str | None = None,
 ) -> Collected:
     """`words` are the instructor's "ID=STUDENT", for those whom a name does not identify."""
-    roster = read_roster(roster_path, assignment) if roster_path else None
+    encoding = encoding or course_encoding(course)
+    roster = read_roster(roster_path, assignment, encoding) if roster_path else None
     with ExitStack() as stack:
         members = _checked_members(course, path, stack)
         with tables.transaction(course) as db:
             people = People.load(db).including(course.students_in("submitted", assignment))
-        waiting = enrol(people, roster) if roster else []
+            placing = Placing(course, assignment, people, load_facts(db, assignment))
+        refused = [f"{m.path[:_MOST_SHOWN]}…: it {m.danger}" for m in members if m.danger]
         try:
-            download = recognise(members, Context(assignment, course.lateness.zone, people))
-            if not download.deliveries:
+            if not placing.place([m for m in members if not m.danger], roster, words).deliveries:
                 raise EigenlabError(
-                    f"{path} is not a download from Canvas, Moodle, Blackboard or Brightspace, "
+                    f"Nothing was collected: {refused[0]}."
+                    if refused
+                    else f"{path} is not a download from {', '.join(s.name for s in SYSTEMS)}, "
                     "and does not have a folder for each student."
                 )
-            submitters = _by_submitter(download)
-            placed, unplaced = place_submitters(people, list(submitters), waiting, words)
-            work = {
-                student: [d for p in persons for d in submitters[p]]
-                for student, persons in placed.items()
-            }
-            _add_worksheet_times(course, roster, people, work)
-            notebooks = [
-                source.stem for source in course.path("source", assignment).glob("*.ipynb")
-            ]
-            attempts = {student: attempts_from(files, notebooks) for student, files in work.items()}
+            attempts = _attempts(placing)
         except ZIP_ERRORS as error:
             raise EigenlabError(
                 f"{path} is damaged or locked ({error}). Download it again."
             ) from error
+        for other in sorted({move.assignment for move in placing.moves} - {assignment}):
+            stack.enter_context(course.lock(other))
 
         # Everything has been read and checked. Only now is anything written.
         with tables.transaction(course) as db:
             people.save(db)
+            save_facts(db, assignment, placing.facts)
         remove_samples(course)
-        collected = Collected(download.system, notes=roster.sheet.doubts if roster else [])
+        collected = Collected(placing.system, unmatched=placing.unmatched + refused)
+        collected.notes += [*(roster.sheet.doubts if roster else []), *placing.notes]
+        collected.notes += refile(course, placing.moves)
+        _remove_stand_ins(placing)
         for student in sorted(attempts):
             change, notes = file_attempts(
-                course, assignment, student, download.system, attempts[student]
+                course, assignment, student, placing.system, attempts[student]
             )
             getattr(collected, change).append(student)
             collected.notes += [f"{student}: {note}" for note in notes]
+        mark_as_changed(course, assignment, collected.new + collected.updated)
 
-    collected.unmatched = [
-        f"{delivery.member.path}: {reason}"
-        for p, reason in unplaced.items()
-        for delivery in submitters[p]
-    ] + [f"{stray}: its name does not say whose it is" for stray in download.strays]
+    _add_notes(collected, placing, [s for s in attempts if not attempts[s][-1].time])
+    return collected
+
+
+def _attempts(placing: Placing) -> dict[str, list[Attempt]]:
+    course, assignment = placing.course, placing.assignment
+    notebooks = [source.stem for source in course.path("source", assignment).glob("*.ipynb")]
+    attempts = {student: attempts_from(files, notebooks) for student, files in placing.work.items()}
+    if not system_named(placing.system).sends_uploads_apart:
+        return attempts
+    uploads = Uploads(course, assignment)
+    moving = {student for move in placing.moves for student in (move.old, move.new)}
+    return {
+        student: uploads.completed(student, own, with_stored=student not in moving)
+        for student, own in attempts.items()
+    }
+
+
+def _remove_stand_ins(placing: Placing) -> None:
+    """An anonymous id, or a group's name, is no student once its work has gone to a real one."""
+    course, people = placing.course, placing.people
+    for old in {move.old for move in placing.moves if move.keeps_marks}:
+        has_work = any(folders_of(course, name, old) for name in course.assignments())
+        if not (
+            has_work or old in placing.work or people.is_on_roster(old) and people.name_of(old)
+        ):
+            with tables.transaction(course) as db:
+                delete_rows(db, rows_on(db, old))
+            del people.students[old]
+
+
+def _add_notes(collected: Collected, placing: Placing, untimed: list[str]) -> None:
+    course, assignment, people = placing.course, placing.assignment, placing.people
+    groups = read_groups(course, assignment, people, placing.facts)
+    present = {s for s in people.students if handed_in(course, assignment, s)}
+    if anonymous := sum(map(people.is_anonymous, present)):
+        collected.notes.append(
+            f"{anonymous} hand-ins are anonymous. Once marking is over, collect a download that "
+            "has names, and their marks go to their students."
+        )
     collected.absent = [
         f"{student} ({name})" if (name := people.name_of(student)) else student
-        for student in sorted(people.students)
-        if not handed_in(course, assignment, student)
+        for student in sorted(people.taking(assignment))
+        if not present.intersection(groups.with_partners(student))
+        and (not anonymous or people.is_anonymous(student))
     ]
-    if untimed := [
-        s for s in attempts if not attempts[s][-1].time and assignment in course.lateness.due
-    ]:
-        remedy = " Moodle's worksheet has them: pass it as --roster." * (
-            download.system == "Moodle"
-        )
+    if drafts := [s for s in sorted(present) if s in placing.facts and placing.facts[s].is_draft]:
         collected.notes.append(
-            f"{len(untimed)} hand-ins came with no time, so get no penalty.{remedy}"
+            f"Only a draft, never submitted: {', '.join(drafts)}. Drafts are graded, and flagged."
         )
-    return collected
+    if untimed and assignment in course.lateness.due:
+        collected.notes.append(
+            f"{len(untimed)} hand-ins came with no time, so get no penalty."
+            + system_named(placing.system).advice_on_times
+        )
+    try:
+        collected.notes += apply_cutoff(LatePolicy(course, assignment, people))
+    except EigenlabError as error:  # the work is in, and `grade` will ask again
+        collected.notes.append(str(error))
 
 
 def _checked_members(course: Course, path: Path, stack: ExitStack) -> list[Member]:
@@ -121,7 +168,7 @@ def _checked_members(course: Course, path: Path, stack: ExitStack) -> list[Membe
         ) from error
 
     limits, size = course.downloads, sum(member.size for member in members)
-    if unsafe := next((member for member in members if member.danger), None):
+    if unsafe := next((member for member in members if member.danger not in ("", TOO_LONG)), None):
         problem = f"{unsafe.path!r} {unsafe.danger}"
     elif len(members) > limits.max_files:
         problem = (
@@ -134,30 +181,3 @@ def _checked_members(course: Course, path: Path, stack: ExitStack) -> list[Membe
     else:
         return members
     raise EigenlabError(f"Nothing was collected from {path}: {problem}.")
-
-
-def _by_submitter(download: Download) -> dict[Person, list[Delivery]]:
-    persons: dict[tuple[str, str, str], Person] = {}
-    files = defaultdict(list)
-    for delivery in download.deliveries:
-        person = delivery.person
-        files[persons.setdefault((person.keys[0], person.name, person.wanted_id), person)].append(
-            delivery
-        )
-    return files
-
-
-def _add_worksheet_times(
-    course: Course, roster: Roster | None, people: People, work: dict[str, list[Delivery]]
-) -> None:
-    for person, row in roster.rows.items() if roster else ():
-        deliveries = work.get(people.owner_of(person.keys[0]) or "", [])
-        if roster and deliveries and (text := roster.handed_in(person)):
-            try:
-                time: datetime = parse_time(text, course.lateness.zone)
-            except ValueError as error:
-                raise EigenlabError(
-                    f"{roster.sheet.name}, line {row.line}: {text!r} {error}."
-                ) from error
-            for delivery in deliveries:
-                delivery.time = delivery.time or time

@@ -6,6 +6,7 @@ from pathlib import Path
 from ..course.folder import Course
 from ..course.released import Released
 from ..errors import EigenlabError
+from ..intake.listings import course_encoding
 from ..results.export import write_marks
 from ..results.fill_sheet import Filled, fill_sheet
 from ..results.standings import Standings, read_standings
@@ -24,12 +25,14 @@ def export(
     into: Path | None = None,
     column: str | None = None,
     partial: bool = False,
+    encoding: str | None = None,
 ) -> Exported:
     if column and not into:
         raise EigenlabError("--column names a column of the sheet given with --into.")
     course.refuse_as_output(output)
     standings = read_standings(Released.load(course, assignment))
     if into:
-        return Exported(standings, fill_sheet(standings, into, output, column, partial))
+        encoding = encoding or course_encoding(course)
+        return Exported(standings, fill_sheet(standings, into, output, column, partial, encoding))
     write_marks(standings, output)
     return Exported(standings)

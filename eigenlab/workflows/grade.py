@@ -12,8 +12,13 @@ from ..course.folder import Course
 from ..course.released import Released
 from ..errors import EigenlabError, GraderFault
 from ..grading.verdicts import Job, Verdict
+from ..intake.people import People
+from ..results.lateness import LatePolicy
+from ..results.marking.answers import remember_answers
+from ..results.standings import marked_by_hand
 from ..results.store import Store
 from .cluster import cluster_runner
+from .cutoff import apply_cutoff
 from .progress import Progress
 from .runners import Runner, local_runner
 from .samples import remove_samples
@@ -39,7 +44,8 @@ def grade(
     with course.lock(course.require(assignment)), ExitStack() as stack:
         released = Released.load(course, assignment)
         present = course.students_in("submitted", assignment)
-        for absent in sorted(set(students or ()) - set(present)) or ["<student>"] * (not present):
+        holders = _holders(course, assignment, present, present if students is None else students)
+        for absent in sorted(set(holders) - set(present)) or ["<student>"] * (not present):
             folder = os.path.relpath(course.path("submitted", assignment, absent), course.root)
             raise EigenlabError(f"There is no hand-in at {folder}/. See `eigenlab collect --help`.")
         if scheduler:
@@ -47,9 +53,18 @@ def grade(
         else:
             runner = local_runner(course, jobs)
         counter = Progress(f"Grading {assignment}:", silent=not progress)
-        return grade_class(
-            released, runner, present if students is None else students, force, counter
-        )
+        return grade_class(released, runner, holders, force, counter)
+
+
+def _holders(
+    course: Course, assignment: str, present: list[str], students: Sequence[str]
+) -> list[str]:
+    """Whose folders hold the work that counts for these students: for a group, only one."""
+    with tables.transaction(course) as db:
+        people, marked = People.load(db).including(present), marked_by_hand(db, assignment)
+    policy = LatePolicy(course, assignment, people)
+    apply_cutoff(policy)
+    return list(dict.fromkeys(policy.hand_ins.work_of(student, marked) for student in students))
 
 
 def grade_class(
@@ -88,6 +103,8 @@ def grade_class(
         progress = progress or Progress(silent=True)
         with progress.counting(len(waiting)) as advance:
             for student, verdict in _run(runner, ((s, job_for(s)) for s in waiting)):
+                if student in earlier:
+                    remember_answers(released, engine, student)
                 try:
                     result = store.save(
                         student, keys[student], verdict.result(), bundle.support, bases.pop(student)

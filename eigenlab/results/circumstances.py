@@ -1,0 +1,60 @@
+"""Bring a student's group, draft and adjustments to bear on their standing."""
+
+from ..course.released import Released
+from ..intake.adjustments import Adjustment
+from ..notebooks.receipts import receipt_in
+from .lateness import Late, LatePolicy
+from .standing import Standing, Status
+from .store import Result
+
+
+def add_circumstances(
+    standing: Standing, policy: LatePolicy, marked: set[str], has_work: bool
+) -> None:
+    """What is to be said about the group, and about how the hand-in arrived."""
+    student, holder = standing.student, standing.work_of
+    standing.group = policy.groups.of.get(student, "")
+    if not has_work:
+        return
+    shared = policy.hand_ins.shared_by(student)
+    receipt = receipt_in(policy.course.path("submitted", policy.assignment, holder))
+    if len(policy.groups.with_partners(student)) > 1:
+        standing.remarks.append(f"This is the hand-in of your group, {standing.group}.")
+    if shared.others:
+        standing.attention.append(
+            f"the hand-ins of {standing.group} differ: {holder}'s counts, "
+            f"and not that of {' or '.join(shared.others)}"
+        )
+    if student != holder and student in marked:
+        standing.attention.append(f"the marks on {holder}'s copy count, not those on this one")
+    if (group := receipt.get("group")) and str(group).casefold() != standing.group.casefold():
+        standing.attention.append(f"the hand-in is that of {group}, which is not their group")
+    if student in policy.facts and policy.facts[student].is_draft:
+        standing.attention.append("only a draft: it was never submitted in the LMS")
+        standing.remarks.append("Your hand-in was still a draft.")
+    if isinstance(carried := receipt.get("carried"), list) and carried:
+        standing.remarks.append(f"From an earlier upload: {', '.join(map(str, carried))}.")
+
+
+def adjust(standing: Standing, released: Released, adjustments: list[Adjustment]) -> None:
+    def told(what: str, adjustment: Adjustment) -> str:
+        return f"{what}: {adjustment.reason.rstrip('.')}." if adjustment.reason else f"{what}."
+
+    if excuses := [each for each in adjustments if each.points is None]:
+        standing.status, standing.late, standing.penalty = Status.EXCUSED, Late(), 0
+        standing.attention, standing.remarks = [], [told("Excused", each) for each in excuses]
+        if not standing.marks:
+            standing.result = Result(absent=[master.name for master in released.masters])
+        elif not standing.group:  # a group's work has still to be marked, for the others
+            standing.marks = {}
+        return
+    standing.adjustment = sum(each.points or 0 for each in adjustments)
+    if adjustments and standing.status in (Status.MISSING, Status.UNREADABLE):
+        if standing.status == Status.MISSING:
+            standing.result = Result(absent=[master.name for master in released.masters])
+        has_open = any(mark.is_open for mark in standing.marks.values())
+        is_blank = len(standing.result.absent) == len(released.masters)
+        standing.marks = {} if is_blank else standing.marks
+        standing.status = Status.NEEDS_MARKING if has_open and not is_blank else Status.GRADED
+    verb = "Adjusted by {:+g}" if standing.marks or not standing.has_score else "Given {:g}"
+    standing.remarks += [told(verb.format(each.points), each) for each in adjustments]
