@@ -35,7 +35,7 @@ from eigenlab.workflows.samples import hand_in, model_answers
 
 _SCRIPTS = Path(sysconfig.get_path("scripts"))
 _NOTEBOOK, _QUESTION, _BLANK = "spring", "why_three_zeros", "ANSWER-GOES-HERE"
-_IN_FORMGRADER = 4
+_IN_FORMGRADER = 3
 # Tick an item, pause, press Enter, and time it until another answer has been painted.
 _MARKER = """async (count) => {
   const press = (key) =>
@@ -43,9 +43,9 @@ _MARKER = """async (count) => {
   const pause = (ms) => new Promise((done) => setTimeout(done, ms * (0.5 + Math.random())));
   const times = [];
   while (times.length < count) {
-    await pause(500);
+    await pause(1000);
     press("1");
-    await pause(300);
+    await pause(500);
     const shown = new Promise((done) =>
       new MutationObserver(done).observe(document.querySelector("#answer"), {childList: true}));
     const started = performance.now();
@@ -62,7 +62,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--students", type=int, default=1000)
     parser.add_argument("--markers", type=int, default=6)
-    parser.add_argument("--answers", type=int, default=25, help="for each marker")
+    parser.add_argument("--answers", type=int, default=24, help="for each marker")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         course = _graded_class(Path(scratch, "course"), options.students)
@@ -72,7 +72,7 @@ def main() -> None:
         started = time.perf_counter()
         with _marking(course, options.markers) as links:
             print(f"{options.students} students; start-up {time.perf_counter() - started:.1f} s")
-            for team, count in [(links, options.answers), (links[:1], 10)]:
+            for team, count in [(links, options.answers), (links[:1], 6)]:
                 _show(f"eigenlab mark, {len(team)} at once", _mark(browser, team, count))
         _show("Formgrader, 1 at once", _formgrader(browser, course, Path(scratch)))
 
@@ -97,7 +97,9 @@ def _graded_class(root: Path, size: int) -> Course:
     samples = tomllib.loads(Path(workflows.__path__[0], "sample_class.toml").read_text("utf-8"))
     sentences = re.findall(r"[A-Z][\w ,$]+\.", str(samples["written"]))
     with tables.database(course) as engine:
-        store = Store(released, engine)
+        bare = replace(released)
+        bare.support = {}  # the kit and the data need not be linked into each student's folder
+        store = Store(bare, engine)
         for number in range(size):
             student, text = f"sample-{number}", " ".join(random.Random(number).sample(sentences, 4))
             (folder := course.path("submitted", "pca", student)).mkdir(parents=True, exist_ok=True)

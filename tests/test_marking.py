@@ -239,7 +239,7 @@ def test_a_changed_answer_comes_back_beside_its_old_mark(room, team):
     assert instructor.get("overview").json["ungraded"] == 2
     room.grade()
     assert instructor.save(seen, 3).status_code == 409
-    for student in ("sample-1",):
+    for student in ("sample-1", "sample-4"):
         shown = instructor.open(student)
         assert shown["is_outdated"] and "<del>four </del><ins>4 </ins>" in shown["difference"]
     assert "Provisional" in feedback_text(room, "sample-1")

@@ -51,7 +51,7 @@ def pulse() -> Data:
     """Keep this page's claim, and tell it what others have done."""
     with writing(g.desk.engine) as db:
         team.renew(db, g.desk.assignment, _page())
-    pile, asked = _question(g.desk.refreshed())
+    pile, asked = _question(g.desk.as_released())
     with g.desk.engine.connect() as db:
         return _listing(db, pile, asked)
 
@@ -103,7 +103,6 @@ def mark() -> Data | tuple[Data, int]:
     g.desk.file_rubric(asked)
     with g.desk.engine.connect() as db:
         now = views.mark(db, pile, asked, changes[0].student, _page())
-        now["left"] = len(marks.waiting(db, asked) & pile.stack(asked).gists.keys())
     return (now | clash, 409) if clash else now
 
 

@@ -51,8 +51,6 @@ class Account:
     @property
     def headline(self) -> str:
         missed = [line.text for line in self.lines if not line.is_earned]
-        if not self.cause and self.finding:
-            return self.finding.partition("\n")[0]
         if self.cause or not (missed or self.comments):
             return self.cause
         if self.comments:
@@ -172,7 +170,10 @@ def _explain_tests(account: Account, standing: Standing) -> None:
     if mistake.get("kind") == "blank":
         account.cause = account.cause or "Not attempted."
         return
-    account.finding = finding[:1].upper() + finding[1:]
+    # A cause may point back at what was seen: "That is what dividing by n - 1 gives."
+    seen, _, account.finding = finding.partition("\n")
+    seen = f"{seen[0].upper()}{seen[1:].rstrip('.')}." if seen else ""
+    account.cause = f"{seen} {account.cause}".strip()
     symptoms = []
     for cell, mark in zip(exercise.cells, marks, strict=True):
         if (lost := round(cell.points - mark.points + mark.extra_credit, 6)) > 0:

@@ -32,6 +32,7 @@ class Loss:
     finding: str = ""
     details: list[str] = field(default_factory=list)
     anchor: str = ""
+    notebook: str = ""
 
 
 class FeedbackWriter:
@@ -102,9 +103,9 @@ def exchange_files(submitted: Path) -> dict[str, Path]:
 def _look_at_first(accounts: list[Account], absent: list[str]) -> list[Loss]:
     """The greatest losses. A notebook that was not handed in counts as one."""
     losses = [
-        Loss(account.title, account.lost, account.headline, anchor=f"exercise-{number}")
-        for number, account in enumerate(accounts)
-        if account.lost and account.exercise.notebook not in absent
+        Loss(a.title, a.lost, a.headline, anchor=f"exercise-{n}", notebook=a.exercise.notebook)
+        for n, a in enumerate(accounts)
+        if a.lost and a.exercise.notebook not in absent
     ]
     for name in absent:
         if lost := sum(a.lost for a in accounts if a.exercise.notebook == name):

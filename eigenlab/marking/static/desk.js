@@ -8,9 +8,10 @@ import { Failure, get, inTurn, post, settings, trouble } from "./server.js";
 import { showAnswer, showEnd, showMark, showQuestion } from "./show.js";
 
 const TYPING_MS = 700;
-const PULSE_MS = 20_000;
+const PULSE_MS = 30_000;
 
 export const desk = { question: null, answer: null, draft: null, filter: "", left: 0 };
+const isWaiting = (mark) => mark.is_open && !mark.given.flag;
 const here = () => ({ notebook: desk.question.notebook, cell: desk.question.cell });
 
 // Nothing moves on while a change is not on disk.
@@ -46,6 +47,7 @@ function arrive(answer, move) {
   trouble();
   history[move](null, "", address(desk.question, answer.code, desk.filter));
   Object.assign(desk, { answer: answer.code ? answer : null, draft: null, left: answer.left });
+  if (desk.answer) desk.othersLeft = Math.max(answer.left - isWaiting(answer), 0);
   if (!desk.answer) return showEnd(desk, answer.ranOut);
   const draft = new Draft(desk.question, answer, () => draft === desk.draft && changed());
   desk.draft = draft;
@@ -61,7 +63,7 @@ function changed() {
     Object.assign(row, { points: saved.by_hand ?? saved.automatic, ticks: saved.given.ticks, marker });
     Object.assign(row, { is_open: saved.is_open, is_outdated: saved.is_outdated, is_flagged: !!saved.given.flag });
   }
-  desk.left = saved.left;
+  desk.left = desk.othersLeft + isWaiting(saved);
   showMark(desk, { tick, twins: twinsToMark(), reopen });
 }
 
@@ -163,7 +165,7 @@ export const keys = {
   },
   async l() {
     await settled();
-    await pulse();
+    Object.assign(desk.question, await get("question", here()));
     openList(desk, (code, filter) => inTurn(() => ((desk.filter = filter), go({ code }))));
   },
   async i() {

@@ -11,6 +11,8 @@ export function showQuestion({ question }) {
   $("#overview").hidden = true;
   $("#desk").hidden = false;
   safeHtml($("#prompt"), question.prompt);
+  // A long text leads up to its question, which is what must be in view.
+  [...$("#prompt").querySelectorAll("h1, h2, h3, h4")].at(-1)?.scrollIntoView();
   safeHtml($("#model"), question.model);
   safeHtml($("#guide div"), question.guide);
   $("#guide").hidden = !question.guide;

@@ -4,9 +4,10 @@ import math
 import uuid
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Table, delete, select, update
+from sqlalchemy import Connection, Table, bindparam, delete, select, update
 
 from ...course.tables import cells, comments, grades, notebooks, results, submissions
 from ...errors import EigenlabError
@@ -79,19 +80,19 @@ class Change:
 def marks_of(
     db: Connection, question: Question, students: Sequence[str] | None = None
 ) -> dict[str, Marked]:
-    grade, comment = grades.c, comments.c
     query = select(tables.workings).filter_by(**question.key)
     if students is not None:
         query = query.where(tables.workings.c.student.in_(students))
-    workings = {row.student: row for row in db.execute(query)}
+    workings = {row.student: row for row in db.execute(query).all()}
     home = (question.answered_in or question.graded).grade_id
-    query = _rows(comments, question, home, students, comment.id, comment.manual_comment)
-    remarks = {student: (row, text or "") for student, _, _, row, text in db.execute(query)}
+    rows = _rows(db, comments, question.key | {"cell": home}, "id manual_comment", students)
+    remarks = {student: (row, text or "") for student, row, text in rows}
 
-    columns = grade.manual_score, grade.auto_score, grade.extra_credit, grade.needs_manual_grade
-    query = _rows(grades, question, question.name[1], students, grade.id, *columns)
+    columns = "id manual_score auto_score extra_credit needs_manual_grade"
     found = {}
-    for student, _, _, row, by_hand, automatic, extra, is_open in db.execute(query):
+    for student, row, by_hand, automatic, extra, is_open in _rows(
+        db, grades, question.key, columns, students
+    ):
         working, (comment_row, text) = workings.get(student), remarks.get(student, (None, ""))
         if working and is_same(working.points, by_hand):
             given = Given(tuple(working.ticks), working.adjustment, text, working.flag)
@@ -107,9 +108,10 @@ def marks_of(
 
 def waiting(db: Connection, question: Question) -> set[str]:
     """The students whose answer needs a mark, and is not with the instructor."""
-    query = _rows(grades, question, question.name[1], None).where(grades.c.needs_manual_grade)
+    rows = _rows(db, grades, question.key, "needs_manual_grade", None)
     flagged = select(tables.workings.c.student).filter_by(**question.key)
-    return set(db.scalars(query)) - set(db.scalars(flagged.where(tables.workings.c.flag != "")))
+    flagged = flagged.where(tables.workings.c.flag != "")
+    return {student for student, is_open in rows if is_open} - set(db.scalars(flagged))
 
 
 def answer_digest(db: Connection, question: Question, student: str) -> str:
@@ -252,8 +254,19 @@ def _described(old: Marked, new: Marked, rubric: Rubric, is_decision: bool) -> s
 
 
 def _rows(
-    table: Table, question: Question, cell: str, students: Sequence[str] | None, *columns: Any
-) -> Any:
-    query = cell_query(table, question.assignment, *columns)
-    query = query.where(notebooks.c.name == question.name[0], cells.c.name == cell)
-    return query if students is None else query.where(submissions.c.student_id.in_(students))
+    db: Connection, table: Table, about: dict[str, str], columns: str, students: Sequence[str] | None
+) -> Sequence[Any]:
+    values = about | {"students": students}
+    return db.execute(_query(table, about["assignment"], columns, students is None), values).all()
+
+
+@cache
+def _query(table: Table, assignment: str, columns: str, is_whole_class: bool) -> Any:
+    """Building these joins takes longer than running them."""
+    query = cell_query(table, assignment).with_only_columns(
+        submissions.c.student_id, *(table.c[name] for name in columns.split())
+    )
+    query = query.where(notebooks.c.name == bindparam("notebook"), cells.c.name == bindparam("cell"))
+    if is_whole_class:
+        return query
+    return query.where(submissions.c.student_id.in_(bindparam("students", expanding=True)))
