@@ -11,30 +11,23 @@ import subprocess
 import sysconfig
 import tempfile
 import time
-import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from eigenlab import workflows
-from eigenlab.course import tables
 from eigenlab.course.folder import Course
 from eigenlab.course.released import Released
-from eigenlab.execution import pool
 from eigenlab.files import remove
-from eigenlab.grading.verdicts import Job
-from eigenlab.results.store import Store
 from eigenlab.workflows.init import TEMPLATE, copy_course
 from eigenlab.workflows.release import release
-from eigenlab.workflows.runners import local_runner
-from eigenlab.workflows.samples import hand_in, model_answers
+
+from .classes import sample_sentences, store_class
 
 _SCRIPTS = Path(sysconfig.get_path("scripts"))
-_NOTEBOOK, _QUESTION, _BLANK = "spring", "why_three_zeros", "ANSWER-GOES-HERE"
+_NOTEBOOK, _QUESTION = "spring", "why_three_zeros"
 _IN_FORMGRADER = 3
 # Tick an item, pause, press Enter, and time it until another answer has been painted.
 _MARKER = """async (count) => {
@@ -84,29 +77,16 @@ def _show(what: str, times: list[float]) -> None:
 
 
 def _graded_class(root: Path, size: int) -> Course:
-    """One real run of spring.ipynb, stored for each student with a written answer of their own."""
+    """For spring.ipynb alone, with a written answer of their own from each student."""
     copy_course(TEMPLATE, root)
     remove(root / "source/pca/pca.ipynb")
     release(course := Course.open(root), "pca")
-    released = Released.load(course, "pca")
-    (master,), bundle = released.masters, released.bundle()
-    first = hand_in(released, "sample-0", master, model_answers(master) | {_QUESTION: _BLANK})
-    job = Job.of(bundle, first.parent, course.sandbox, course.private_folders())
-    verdict, handed = local_runner(course).grade(job)[_NOTEBOOK], first.read_text()
-    pool.stop()
-    samples = tomllib.loads(Path(workflows.__path__[0], "sample_class.toml").read_text("utf-8"))
-    sentences = re.findall(r"[A-Z][\w ,$]+\.", str(samples["written"]))
-    with tables.database(course) as engine:
-        bare = replace(released)
-        bare.support = {}  # the kit and the data need not be linked into each student's folder
-        store = Store(bare, engine)
-        for number in range(size):
-            student, text = f"sample-{number}", " ".join(random.Random(number).sample(sentences, 4))
-            (folder := course.path("submitted", "pca", student)).mkdir(parents=True, exist_ok=True)
-            (folder / first.name).write_text(handed.replace(_BLANK, text))
-            own = replace(verdict, text=verdict.text.replace(_BLANK, text))
-            store.save(student, released.key_of(student), {_NOTEBOOK: own}, bundle.support)
-    os.sync()
+    sentences = sample_sentences()
+    answers = {
+        f"sample-{number}": {_QUESTION: " ".join(random.Random(number).sample(sentences, 4))}
+        for number in range(size)
+    }
+    store_class(Released.load(course, "pca"), answers)
     return course
 
 

@@ -13,14 +13,19 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .course import folder
     from .results.standings import Standings
+    from .results.totals import Totals
     from .workflows.audit import FunctionAudit
     from .workflows.collect import Collected
     from .workflows.demo import Demo
+    from .workflows.doctor import Finding
     from .workflows.explain import Explanation
     from .workflows.export import Exported
     from .workflows.feedback import Feedback
+    from .workflows.forget import Held
     from .workflows.grade import Outcome
+    from .workflows.gradescope.pack import Autograder
     from .workflows.release import Release
+    from .workflows.similar import Similar
 
 AnyPath = str | PathLike[str]
 
@@ -42,12 +47,19 @@ class Course:
         return cls(root)
 
     @classmethod
-    def init(cls, root: AnyPath) -> Course:
-        """Start a course in a new folder, with the PCA and NMF assignments."""
+    def init(cls, root: AnyPath, *, origin: AnyPath | None = None) -> Course:
+        """Start a course in a new folder, with PCA and NMF, or with the teaching in `origin`."""
         from .workflows.init import init
 
-        init(Path(root))
+        init(Path(root), _path(origin))
         return cls(root)
+
+    @staticmethod
+    def doctor(here: AnyPath = ".") -> Iterator[Finding]:
+        """Try all that grading needs. Real work can be graded if no finding is a fault."""
+        from .workflows.doctor import doctor
+
+        return doctor(Path(here).resolve())
 
     @staticmethod
     def demo(here: AnyPath = ".", *, progress: bool = False) -> Demo:
@@ -151,6 +163,12 @@ class Course:
             self._folder, assignment, Path(output), _path(into), column, partial, encoding
         )
 
+    def export_all(self, output: AnyPath) -> Totals:
+        """Write a CSV file with a row a student, a column an assignment and a weighted total."""
+        from .workflows.export import export_all
+
+        return export_all(self._folder, Path(output))
+
     def feedback(self, assignment: str) -> Feedback:
         """Write each student's feedback, and a zip for the LMS."""
         from .workflows.feedback import feedback
@@ -162,6 +180,24 @@ class Course:
         from .workflows.report import report
 
         return report(self._folder, assignment, _path(output))
+
+    def similar(self, assignment: str, output: AnyPath | None = None) -> Similar:
+        """Write a page of the pairs of hand-ins that are most alike, and a CSV file if asked."""
+        from .workflows.similar import similar
+
+        return similar(self._folder, assignment, _path(output))
+
+    def forget(self, student: str, *, confirm: bool = False) -> Held:
+        """List all that is held on a student and, with `confirm`, remove it for good."""
+        from .workflows.forget import forget
+
+        return forget(self._folder, student, confirm)
+
+    def gradescope(self, assignment: str, output: AnyPath, *, minutes: int = 10) -> Autograder:
+        """Write the autograder zip for Gradescope, whose timeout there is `minutes`."""
+        from .workflows.gradescope.pack import pack
+
+        return pack(self._folder, assignment, Path(output), minutes)
 
     def audit(
         self, assignment: str | None = None, *, function: str = "", mutants: bool = False

@@ -4,11 +4,16 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 from ..api import Course
-from ._shared import add_assignment, say, warn_of_unfinished
+from ..errors import EigenlabError
+from ._shared import say, warn_of_unfinished
 
 
 def arguments(parser: ArgumentParser) -> None:
-    add_assignment(parser)
+    which = parser.add_mutually_exclusive_group(required=True)
+    which.add_argument("assignment", metavar="ASSIGNMENT", nargs="?")
+    which.add_argument(
+        "--all", dest="whole_term", action="store_true", help="every assignment, and a total"
+    )
     parser.add_argument("--output", metavar="FILE", type=Path, required=True)
     parser.add_argument("--into", metavar="SHEET", type=Path, help="the grade sheet to fill in")
     parser.add_argument(
@@ -25,7 +30,13 @@ def export(
     column: str | None,
     partial: bool,
     encoding: str | None = None,
+    whole_term: bool = False,
 ) -> None:
+    if whole_term and (into or column):
+        raise EigenlabError("--into and --column are for one assignment, not for --all.")
+    if whole_term:
+        _export_all(output)
+        return
     exported = Course().export(
         assignment, output, into=into, column=column, partial=partial, encoding=encoding
     )
@@ -36,3 +47,10 @@ def export(
         say(f"Wrote {len(exported.standings.students)} students to {output}.")
         warn_of_unfinished(exported.standings, "No score")
     say(*(f"Warning: {warning}" for warning in exported.standings.warnings))
+
+
+def _export_all(output: Path) -> None:
+    totals = Course().export_all(output)
+    weights = ", ".join(f"{name} {weight:g}" for name, weight in totals.weights.items())
+    say(f"Wrote {len(totals.students)} students to {output}. The weights are: {weights}.")
+    say(*(f"Warning: {warning}" for warning in totals.warnings))

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
+from ..api import Course
 from ._shared import add_assignment, say
 
 
@@ -19,10 +20,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def gradescope(assignment: str, output: Path, minutes: int) -> None:
-    from ..course.folder import Course
-    from ..workflows.gradescope.pack import pack
-
-    packed = pack(Course.open(Path()), assignment, output, minutes)
+    packed = Course().gradescope(assignment, output, minutes=minutes)
     say(f"Wrote {output}. It holds the solutions and the hidden tests.")
     say(f"On Gradescope, set Autograder Points to {packed.automatic_points:g}.")
     if packed.manual_points:

@@ -22,6 +22,10 @@ from .folder import Course
 from .settings import Limits
 
 
+class NotReleased(EigenlabError):
+    """The assignment is only in source/."""
+
+
 @dataclass
 class Released:
     course: Course
@@ -41,7 +45,7 @@ class Released:
             query = select(tables.masters).where(tables.masters.c.assignment == name)
             rows = {row.notebook: row for row in db.execute(query)}
         if not notebooks or not rows.keys() >= set(notebooks):
-            raise EigenlabError(f"{name} has not been released yet. Run `eigenlab release {name}`.")
+            raise NotReleased(f"{name} has not been released yet. Run `eigenlab release {name}`.")
         masters = [Master.restored(rows[notebook].master) for notebook in notebooks]
         return cls(course, name, masters, {n: rows[n].source_digest for n in notebooks})
 

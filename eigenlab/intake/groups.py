@@ -1,6 +1,6 @@
 """Who works with whom: as the LMS said, unless groups.csv says otherwise."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, field
 
 from ..course.folder import Course
@@ -50,7 +50,7 @@ def read_groups(course: Course, assignment: str, people: People, facts: dict[str
 
     told = {s: spelt(own.group) for s, own in facts.items() if own.group and s in people.students}
     of = {student: name for student, name in sorted((standing | told | one_off).items()) if name}
-    members = defaultdict(list, {name: [] for name in spellings.values() if name})
+    members: dict[str, list[str]] = {name: [] for name in spellings.values() if name}
     for student, name in of.items():
         members[name].append(student)
-    return Groups(of, dict(members), listing.warnings and listing.warnings + listing.doubts)
+    return Groups(of, members, listing.warnings and listing.warnings + listing.doubts)

@@ -1,15 +1,18 @@
-"""Write an assignment's marks to a file."""
+"""Write an assignment's marks, or the term's, to a file."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..course.folder import Course
-from ..course.released import Released
+from ..course.released import NotReleased, Released
+from ..course.settings import CONFIG_FILE, About, read_section
 from ..errors import EigenlabError
 from ..intake.listings import course_encoding
 from ..results.export import write_marks
 from ..results.fill_sheet import Filled, fill_sheet
 from ..results.standings import Standings, read_standings
+from ..results.totals import Totals, add_up, write_totals
 
 
 @dataclass
@@ -36,3 +39,29 @@ def export(
         return Exported(standings, fill_sheet(standings, into, output, column, partial, encoding))
     write_marks(standings, output)
     return Exported(standings)
+
+
+def export_all(course: Course, output: Path) -> Totals:
+    course.refuse_as_output(output)
+    term = []
+    for name in course.assignments():
+        with suppress(NotReleased):
+            term.append(read_standings(Released.load(course, name)))
+    if not term:
+        raise EigenlabError("Nothing has been released yet, so there are no marks.")
+    totals = add_up(term, _weights(course))
+    write_totals(totals, output)
+    return totals
+
+
+def _weights(course: Course) -> dict[str, float]:
+    weights = read_section(course.config, About).weights
+    for name, weight in weights.items():
+        if name not in course.assignments():
+            problem = f"names {name!r}, which is no assignment"
+        elif type(weight) not in (int, float) or not 0 <= weight < float("inf"):
+            problem = f"must give {name} a number from 0 up, not {weight!r}"
+        else:
+            continue
+        raise EigenlabError(f"{CONFIG_FILE}: c.Course.weights {problem}.")
+    return weights

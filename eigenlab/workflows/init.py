@@ -1,18 +1,26 @@
 """The course that comes with Eigenlab, and new course folders made from it."""
 
+import ast
+import re
 from pathlib import Path
 
+from ..course.folder import Course
 from ..course.settings import CONFIG_FILE
 from ..errors import EigenlabError
 from ..files import copy_files, files_under
-from ..notebooks.code import statements
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the course inside the package. In a checkout, it is the checkout.
 TEMPLATE = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parent
-_FOLDERS = ("source", "bank", "labkit", "data")
+_FOLDERS = ("source", "bank", "labkit", "data", "rubrics")
 _PROOFS = ".eigenlab/proofs"
 _FILES = ("nbgrader_config.py", ".gitignore", "autograded/README.md", CONFIG_FILE)
+
+
+# These belong to one term, or would tie the new course to the old one's folders and marks.
+_OF_ONE_TERM = re.compile(
+    r"c\.(Lateness\.due|CourseDirectory\.(root|db_url|\w+_directory|directory_structure))\b"
+)
 
 
 def copy_course(origin: Path, target: Path) -> None:
@@ -22,17 +30,40 @@ def copy_course(origin: Path, target: Path) -> None:
     # These spare an unchanged assignment from proving itself again.
     copy_files(files_under(origin / _PROOFS), target / _PROOFS)
     copy_files({name: TEMPLATE / name for name in _FILES}, target)
-    # A checkout is also a course, whose due dates would make all of next term's work late.
-    settings = (target / CONFIG_FILE).read_text("utf-8")
-    for part in statements(settings):
-        if part.source.startswith("c.Lateness.due"):
-            settings = settings.replace(part.source, "c.Lateness.due = {}")
-    (target / CONFIG_FILE).write_text(settings, "utf-8")
+    _copy_settings(TEMPLATE, target)
 
 
-def init(target: Path) -> None:
+def init(target: Path, origin: Path | None = None) -> None:
     if target.exists() and not target.is_dir():
         raise EigenlabError(f"{target} is a file. Name a new folder.")
     if taken := [name for name in (*_FOLDERS, *_FILES) if (target / name).exists()]:
         raise EigenlabError(f"{target} already has {taken[0]}. Name a new or empty folder.")
-    copy_course(TEMPLATE, target)
+    if origin:
+        _carry_over(Course.open(origin), origin.resolve(), target)
+    else:
+        copy_course(TEMPLATE, target)
+
+
+def _carry_over(old: Course, origin: Path, target: Path) -> None:
+    if any(target.resolve().is_relative_to(old.root / name) for name in _FOLDERS):
+        raise EigenlabError(f"{target} is among the files to be copied. Name a folder elsewhere.")
+    copy_course(old.root, target)
+    _copy_settings(origin, target)
+    new = Course.open(target)
+    for name in old.assignments():  # its layout may not be the usual one
+        copy_files(files_under(old.path("source", name), True), target / "source" / name)
+    if new.root != target.resolve() or new.gradebook_file != new.root / "gradebook.db":
+        _copy_settings(TEMPLATE, target)
+        raise EigenlabError(
+            f"The settings of {origin} would have {target} use its marks. All else is copied: "
+            f"carry {CONFIG_FILE} over by hand."
+        )
+
+
+def _copy_settings(origin: Path, target: Path) -> None:
+    lines = (origin / CONFIG_FILE).read_text("utf-8-sig").split("\n")
+    for node in reversed(ast.parse("\n".join(lines)).body):
+        if found := _OF_ONE_TERM.match(ast.unparse(node)):
+            kept = ["c.Lateness.due = {}"] * (found[1] == "Lateness.due")
+            lines[node.lineno - 1 : node.end_lineno] = kept
+    (target / CONFIG_FILE).write_text("\n".join(lines), "utf-8")

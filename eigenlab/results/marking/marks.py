@@ -254,7 +254,11 @@ def _described(old: Marked, new: Marked, rubric: Rubric, is_decision: bool) -> s
 
 
 def _rows(
-    db: Connection, table: Table, about: dict[str, str], columns: str, students: Sequence[str] | None
+    db: Connection,
+    table: Table,
+    about: dict[str, str],
+    columns: str,
+    students: Sequence[str] | None,
 ) -> Sequence[Any]:
     values = about | {"students": students}
     return db.execute(_query(table, about["assignment"], columns, students is None), values).all()
@@ -266,7 +270,9 @@ def _query(table: Table, assignment: str, columns: str, is_whole_class: bool) ->
     query = cell_query(table, assignment).with_only_columns(
         submissions.c.student_id, *(table.c[name] for name in columns.split())
     )
-    query = query.where(notebooks.c.name == bindparam("notebook"), cells.c.name == bindparam("cell"))
+    query = query.where(
+        notebooks.c.name == bindparam("notebook"), cells.c.name == bindparam("cell")
+    )
     if is_whole_class:
         return query
     return query.where(submissions.c.student_id.in_(bindparam("students", expanding=True)))

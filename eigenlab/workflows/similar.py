@@ -1,0 +1,87 @@
+"""Write a page of the pairs of hand-ins that are most worth a look. It changes no mark."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..course.folder import Course
+from ..course.released import Released
+from ..errors import EigenlabError
+from ..files import replacing
+from ..notebooks.master import Role
+from ..results.export import write_csv
+from ..results.likeness import Pair, Piece, rank_pairs
+from ..results.marking.answers import graded_cells
+from ..results.pages import render
+from ..results.standings import Standing, Status, read_standings
+
+_PAIRS_ON_THE_PAGE, _EXERCISES_FOR_A_PAIR, _MOST_SHOWN = 30, 4, 5000
+_FEWEST_LISTED = 100
+
+
+@dataclass
+class Similar:
+    page: Path
+    pairs: list[Pair]  # best first
+    compared: int
+    left_out: list[str]  # hand-ins that are not graded, or cannot be read
+
+
+def similar(course: Course, assignment: str, output: Path | None = None) -> Similar:
+    if output:
+        course.refuse_as_output(output)
+    released = Released.load(course, assignment)
+    standings = read_standings(released)
+    # A group has one hand-in, so its members are never a pair.
+    graded = {s.work_of: s for s in standings.students if s.marks}
+    waiting = standings.with_status(Status.STALE, Status.FAILED, Status.UNREADABLE)
+    left_out = sorted({s.work_of for s in waiting} - graded.keys())
+    if left_out and not graded:
+        raise EigenlabError(f"Nothing is graded yet. Run `eigenlab grade {assignment}` first.")
+    work = {student: _pieces(released, standing) for student, standing in graded.items()}
+    cells = [cell for master in released.masters for cell in master.cells]
+    given = Piece(
+        tuple(cell.released for cell in cells if cell.cell_type == "code"),
+        "\n".join(cell.released for cell in cells if cell.cell_type != "code"),
+    )
+    pairs = rank_pairs(work, given, max(_FEWEST_LISTED, len(work)))
+
+    page = course.root / "reports" / f"{assignment}-similar.html"
+    text = render(
+        "similar.html.j2",
+        released=released,
+        pairs=pairs[:_PAIRS_ON_THE_PAGE],
+        more=sum(pair.stands_out for pair in pairs[_PAIRS_ON_THE_PAGE:]),
+        work=work,
+        names={s: t.group or standings.people.name_of(s) for s, t in graded.items()},
+        left_out=left_out,
+        most_exercises=_EXERCISES_FOR_A_PAIR,
+        most_shown=_MOST_SHOWN,
+    )
+    with replacing(page) as new:
+        new.write_text(text, "utf-8")
+    if output:
+        rows = ((pair.student_a, pair.student_b, pair.score) for pair in pairs)
+        write_csv(output, ["student_a", "student_b", "score"], rows)
+    return Similar(page, pairs, len(work), left_out)
+
+
+def _pieces(released: Released, standing: Standing) -> dict[str, Piece]:
+    """A cell that the student added goes with the answer above it."""
+    pieces = {}
+    for master in (m for m in released.masters if m.name not in standing.result.absent):
+        originals, home = {cell.id: cell for cell in master.cells}, "added cells"
+        code, prose, failures = (defaultdict[str, list[str]](list) for _ in range(3))
+        for cell in graded_cells(released, standing.work_of, master.name):
+            original, source = originals.get(cell["id"]), "".join(cell["source"])
+            if original and original.is_for_student:
+                home = original.grade_id
+            if not original or (original.is_for_student and not original.is_untouched(source)):
+                (code if cell["cell_type"] == "code" else prose)[home].append(source)
+            elif original.role == Role.TEST:
+                mark = standing.marks.get((master.name, original.grade_id))
+                failures[home] += [original.grade_id] * bool(mark and mark.automatic == 0)
+        for name in code.keys() | prose.keys():
+            piece = Piece(tuple(code[name]), "\n\n".join(prose[name]), " ".join(failures[name]))
+            pieces[f"{master.name}.ipynb: {name}"] = piece
+    return pieces
