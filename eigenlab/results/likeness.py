@@ -9,7 +9,7 @@ import builtins
 import math
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,7 +19,6 @@ from sklearn.feature_extraction.text import CountVectorizer
 from ..notebooks.code import statements
 
 _CODE_RUN, _PROSE_RUN = 8, 5  # nodes, and words
-_RUNS_IN_AN_IDEA = 10  # overlapping runs repeat one another
 _MOST_CHARACTERS = 50_000  # of one cell
 _LARGEST_RING = 3  # so many may share a thing and still be rare, however small the class
 _COMMENT = re.compile(r"#(.*)|\"\"\"((?s:.*?))\"\"\"")
@@ -43,7 +42,7 @@ class Pair:
     student_a: str
     student_b: str
     score: float
-    stands_out: bool  # beyond what so many pairs would be expected to throw up by chance
+    stands_out: bool  # far beyond how alike the class is by chance
     exercises: dict[str, float] = field(default_factory=dict)  # each one's part, largest first
 
 
@@ -56,9 +55,12 @@ def rank_pairs(work: dict[str, dict[str, Piece]], given: Piece, most: int) -> li
     for exercise in sorted({exercise for pieces in work.values() for exercise in pieces}):
         pieces = [work[student].get(exercise, Piece()) for student in students]
         runs = {piece: reader.runs(piece) for piece in set(pieces)}
-        evidence[exercise] = _evidence([runs[piece] for piece in pieces])
+        code, prose = zip(*(runs[piece] for piece in pieces), strict=True)
+        evidence[exercise] = _evidence(code, _of_code) + _evidence(prose, _of_prose)
     total = sum(evidence.values(), sparse.csr_matrix((len(students),) * 2)).tocoo()
-    by_chance = 4 * math.log(len(students))
+    # Everyone has someone who is nearest, so that is what chance looks like in this class.
+    nearest = (total + total.T).max(axis=1).toarray()
+    by_chance = 2 * max(float(np.median(nearest)), math.log(len(students)))
     pairs = []
     for index in np.lexsort((total.col, total.row, -total.data))[:most]:
         a, b, score = total.row[index], total.col[index], float(total.data[index])
@@ -68,8 +70,20 @@ def rank_pairs(work: dict[str, dict[str, Piece]], given: Piece, most: int) -> li
     return pairs
 
 
-def _evidence(runs: list[set[str]]) -> sparse.csr_matrix:
-    """For each pair: how rare their shared runs are, times the logarithm of how many there are."""
+def _of_code(runs: np.ndarray) -> np.ndarray:
+    """One choice of method fixes much of a function, so each further run says less."""
+    return np.asarray(np.log2(1 + runs / 10))
+
+
+def _of_prose(runs: np.ndarray) -> np.ndarray:
+    """Two people seldom word a sentence alike, so each run counts, up to a paragraph."""
+    return np.asarray(np.minimum(runs / 6, 8))
+
+
+def _evidence(
+    runs: Sequence[set[str]], amount: Callable[[np.ndarray], np.ndarray]
+) -> sparse.csr_matrix:
+    """For each pair: how rare their shared runs are, times the `amount` of them."""
     count = len(runs)
     rare = max(_LARGEST_RING, math.isqrt(count))
     try:
@@ -79,7 +93,7 @@ def _evidence(runs: list[set[str]]) -> sparse.csr_matrix:
     surprise = np.log(count / (np.asarray(has.sum(axis=0)).ravel() - 1))
     shared = sparse.triu(has @ has.T, 1, "csr")
     weighted = sparse.triu(has.multiply(surprise) @ has.T, 1, "csr")
-    shared.data = np.log2(1 + shared.data / _RUNS_IN_AN_IDEA) / shared.data
+    shared.data = amount(shared.data) / shared.data
     return weighted.multiply(shared).tocsr()
 
 
@@ -87,10 +101,12 @@ class _Reader:
     def __init__(self, given: Piece) -> None:
         self._known = {*dir(builtins), *re.findall(r"\w+", "\n".join(given.code))}
         self._given: set[str] = set()
-        self._given = self.runs(given)
+        self._given = set.union(*self.runs(given))
 
-    def runs(self, piece: Piece) -> set[str]:
+    def runs(self, piece: Piece) -> tuple[set[str], set[str]]:
+        """Those of code, and those of words."""
         found: set[str] = set()
+        said: set[str] = set()
         prose = [piece.prose[:_MOST_CHARACTERS]]
         for cell in (cell[:_MOST_CHARACTERS] for cell in piece.code):
             found.update(_runs(self._nodes(cell), _CODE_RUN))
@@ -98,11 +114,11 @@ class _Reader:
         for text in prose:
             # Chinese and Japanese have no spaces, so each character counts as a word.
             words = re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", text.casefold())
-            found.update(_runs(words, _PROSE_RUN))
+            said.update(_runs(words, _PROSE_RUN))
         found -= self._given
         if piece.mistake:  # odd code that is wrong in the same way counts twice
             found |= {f"{piece.mistake} {run}" for run in found} | {piece.mistake}
-        return found
+        return found, said - self._given
 
     def _nodes(self, cell: str) -> list[str]:
         nodes = [node for tree in _trees(cell) for node in _in_order(tree)]
