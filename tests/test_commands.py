@@ -69,11 +69,11 @@ def test_outside_a_course_and_before_a_release(small, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("### END SOLUTION", "", "no end solution"),
+        ("### END SOLUTION", "", "work.ipynb: no end solution"),
         ("[4, 8, 12]", "[4, 8, 13]", "earn 0 of 3 in test_quadruple. At: assert_allclose("),
         ("quadruple(sample", "quadrupel(sample", "test_quadruple is broken: NameError"),
         ("secret_expectation = 7351", "%time 1", "test_double cannot be a trusted test"),
-        ('"cells"', '"cells', "does not appear to be JSON"),
+        ('"cells"', '"cells', "work.ipynb: Notebook does not appear to be JSON"),
         ('"grade_id": "test_double_arrays"', '"grade_id": "test_double"', "Duplicate grade id"),
     ],
 )

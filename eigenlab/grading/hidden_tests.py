@@ -18,7 +18,8 @@ from ..execution.calls import FromOtherProcess
 from ..execution.deadline import deadline
 from ..execution.kernel import Kernel
 from ..execution.meter import KernelLost
-from ..execution.outputs import plain
+from ..execution.outputs import Output, Outputs, plain
+from ..files import MB
 from ..notebooks.code import Statement, bound_by, free_names, statements, written_files
 from ..notebooks.master import Master, MasterCell, Role
 from ..notebooks.trusted import judges, parts_of
@@ -55,7 +56,8 @@ class Examiner:
         self._last_position = 0
         self._bound: dict[str, set[str]] = {}
 
-    def run(self, test: MasterCell) -> TestResult:
+    def run(self, test: MasterCell, shown: list[Output] | None = None) -> TestResult:
+        """What a test with no hidden part prints is added to `shown`."""
         source, sides = parts_of(self._master, test).in_judge, list[Any]()
         self._forget_what_the_notebook_has_set_since(test)
 
@@ -71,7 +73,7 @@ class Examiner:
         with (
             deadline(f"{test.grade_id} did not end within its time limit", seconds, stuck),
             warnings.catch_warnings(record=True),
-            redirect_stdout(io.StringIO()),
+            redirect_stdout(printed := io.StringIO()),
             redirect_stderr(complaints := io.StringIO()),
         ):
             try:
@@ -81,6 +83,10 @@ class Examiner:
             except BaseException as raised:  # what pytest.raises raises is no Exception
                 result = self._failure(raised, test, source, sides)
         self._pass_on_visible_names(test)
+        if shown is not None and not test.hidden:
+            outputs = Outputs(self._limits.output_mb * MB)
+            outputs.write("stdout", printed.getvalue())
+            shown += outputs.finished()
         if (complaint := complaints.getvalue().strip()) and not result.failure:
             return TestResult(f"The test wrote to stderr: {complaint[:1500]}")
         return result

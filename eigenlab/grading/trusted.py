@@ -211,7 +211,7 @@ class TrustedRun:
             if visible.failure["ename"] == "DataError":
                 check_own_data()
             return TestResult(symptom, symptom=symptom)
-        return self._examiner.run(original)
+        return self._examiner.run(original, test.outputs)
 
     def diagnose(self, name: str) -> Mistake:
         """What the visible check makes of the function; its kind is "right" if it sees no fault."""

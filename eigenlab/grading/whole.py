@@ -85,7 +85,7 @@ class WholeRun(OrdinaryRun):
                 if failure := visible.failure:
                     symptom = f"{failure['ename']}: {failure['evalue']}"
                     return TestResult(symptom, symptom=symptom)
-                result = self._examiner.run(cell.master)
+                result = self._examiner.run(cell.master, cell.outputs)
                 with suppress(KernelLost):
                     self._kernel.run("")  # which closes the figures that the test made
                 return result

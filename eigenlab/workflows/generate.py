@@ -55,7 +55,9 @@ def generate_notebooks(
     try:
         converter.start()
     except NbGraderException as error:
-        raise EigenlabError(f"{assignment} was not released: {errors.reason or error}") from error
+        reason = str(errors.reason or error)
+        place = "" if reason.startswith(converter.notebook) else f"{converter.notebook}: "
+        raise EigenlabError(f"{assignment} was not released: {place}{reason}") from error
     return into / "release" / assignment, converter.masters
 
 
@@ -96,6 +98,11 @@ class _Converter(GenerateAssignment):
     course: Course
     name: str
     masters: list[Master]
+    notebook = ""  # the one in hand
+
+    def convert_single_notebook(self, notebook_filename: str) -> None:
+        self.notebook = Path(notebook_filename).name
+        super().convert_single_notebook(notebook_filename)
 
     def init_notebooks(self) -> None:
         folder = self._format_source(self.name, ".")
@@ -116,4 +123,4 @@ class _Errors(logging.Handler):
         if raised := re.findall(
             r"^[\w.]+(?:Error|Exception): (.+)", record.getMessage(), re.MULTILINE
         ):
-            self.reason = self.reason or raised[0]
+            self.reason = self.reason or raised[-1]
