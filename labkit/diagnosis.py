@@ -38,7 +38,8 @@ _GENERAL_CAUSES = {
     "no-return": "The function ends without a return statement, or a branch of it does.",
     "endless": "A loop never ends, or takes far more steps than it needs.",
     "changed": "The function writes into an array that belongs to its caller, as `-=`, `/=` and "
-    "assigning to a slice all do. Build a new array, or work on a copy.",
+    "assigning to a slice all do. Build a new array, or work on a copy; `Y = X` and `Y = X[:]` "
+    "make none.",
     "global": "The function reads one of the notebook's variables where it should use a parameter.",
     "constant": "The function gives the same result whatever it is given. It must compute it.",
 }
@@ -190,18 +191,20 @@ def _diagnose(function: Function, name: str, explain: bool) -> Diagnosis:
         )
     if variable := _notebook_data_read_by(function, exercise):
         return Diagnosis("global", f"{finding}\n  It reads {variable}.", _GENERAL_CAUSES["global"])
-    if cause := _known_cause(exercise, seen, [attempt.expected for attempt in attempts]):
-        return Diagnosis("known", finding, cause)
-    if 0 in unused_parameters(function) and _ignores_its_input(seen, exercise["examples"]):
+    known = _known_cause(exercise, seen, [attempt.expected for attempt in attempts])
+    is_unread = not known and 0 in unused_parameters(function)
+    if is_unread and _ignores_its_input(seen, exercise["examples"]):
         return Diagnosis("constant", finding, _GENERAL_CAUSES["constant"])
+    inquiry, cause = Inquiry(function, exercise, attempts), known
     # However odd the function, the student still gets the finding.
     with suppress(Exception):
-        if explain:
-            inquiry = Inquiry(function, exercise, attempts)
-            for label, text in inquiry.notes.items():
-                finding += f"\n  {label + ':':10}{textwrap.indent(text, ' ' * 12).lstrip()}"
-            return Diagnosis("inferred" if inquiry.cause else "unknown", finding, inquiry.cause)
-    return Diagnosis("unknown", finding)
+        if explain and known:
+            inquiry.find_trap()
+        elif explain:
+            cause = inquiry.find_cause()
+    for label, text in inquiry.notes.items():
+        finding += f"\n  {label + ':':10}{textwrap.indent(text, ' ' * 12).lstrip()}"
+    return Diagnosis("known" if known else "inferred" if cause else "unknown", finding, cause)
 
 
 def _ends_by_returning(function: Function) -> bool:

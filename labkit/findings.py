@@ -34,10 +34,11 @@ def _difference(
     expected: Outcome,
     seen: Outcome,
 ) -> tuple[str, str, str]:
-    wanted = f"a {expected.error}" if expected.error else " and ".join(exercise["returns"])
+    wanted = f"a {expected.error}" if expected.error else ", ".join(exercise["returns"])
     if expected.data:
         wanted = _shown(_plain.restored(expected.data["the result"]))
     if seen.trouble == "raised":
+        wanted = wanted if expected.error or expected.data else ""
         return f"it raised {seen.error}", wanted, _error_and_line(function, seen)
     if seen.trouble == "endless":
         return "it was still running when the check stopped it", "", ""
@@ -62,7 +63,7 @@ def _difference(
         if np.allclose(part, right, example["rtol"], example["atol"]):
             continue
         if right.dtype == bool:
-            return f"{label}, but that is not so", "", ""
+            return label, "", ""
         if not np.isfinite(part).all():
             return f"{label} holds NaN or infinity", _shown(right), _shown(part)
         is_direction = example["view"] == "either-sign" and label != "eigenvalues"

@@ -93,6 +93,13 @@ SAYINGS = {
     VARIANCE + "return np.var(X @ u / np.linalg.norm(u), keepdims=True)": ["✓"],
     VARIANCE + "return np.var(X @ u / np.linalg.norm(u)) * np.log(2)": ["multiplied by ln 2"],
     VARIANCE + "return np.var(X * u / np.linalg.norm(u))": ["Look at: X * u", "of the wrong kind"],
+    VARIANCE + "return np.mean((X - X.mean(0)) @ u) ** 2 / (u @ u)": ["cause: The operations"],
+    COVARIANCE + "return sum(x @ x.T for x in X) / len(X)": ["x @ x.T", "not their outer product"],
+    COVARIANCE + "return X.T @ X / X.shape ** 1": ["Look at: X.shape", "This is a tuple"],
+    "def explained_variance(e, total):\n    return [0] + np.cumsum(e) / total": [
+        "It joins only lists",
+        "cause: The entry for no components is missing",
+    ],
     CAMERA + "return (positions @ rotation.T)[:, :2] / scale": ["divides by scale"],
     CAMERA + "return scale * (positions @ rotation.T)[::-1, :2]": ["rows in reverse order"],
     AXES + "return w[::-1] ** 2, V[:, ::-1]": ["`eigenvalues` is the square of"],

@@ -6,7 +6,7 @@ from eigenlab.course.bank import Example, changes_argument, mistake, right, type
 
 EXAMPLES = [
     Example(
-        "the top three of more eigenvalues",
+        "three eigenvalues that fall short of the total",
         {"eigenvalues": np.array([5.0, 3, 1]), "total_variance": 10.0},
     ),
     Example("a single eigenvalue", {"eigenvalues": np.array([2.0]), "total_variance": 8.0}),

@@ -7,7 +7,7 @@ GIVEN = {"X_pca": np.array([[6.0, 2, -1], [-6, -2, 1]]), "eigenvectors": AXES}
 EXAMPLES = [
     Example("two of three components", {**GIVEN, "k": 2}),
     Example("all three components", {**GIVEN, "k": 3}),
-    Example("no components", {**GIVEN, "k": 0}),
+    Example("k = 0", {**GIVEN, "k": 0}),
 ]
 
 

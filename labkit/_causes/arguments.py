@@ -29,6 +29,9 @@ _REAL: list[Change] = [
     (np.degrees, "It treats {} as degrees, and not as radians."),
     (np.radians, "It turns {} into degrees where it should not, or fails to turn it back."),
     (lambda a: 1 / a, "It divides by {} where it should multiply, or the reverse."),
+    (lambda a: a / 2, "It behaves as if {} were twice as large."),
+    (lambda a: a * 2, "It behaves as if {} were half as large."),
+    (np.negative, "It behaves as if {} had the opposite sign."),
     (lambda a: a * 100, "It treats {} as a percentage, and not as a share."),
     (lambda a: a / 100, "It treats {} as a share, and not as a percentage."),
 ]

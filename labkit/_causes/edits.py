@@ -18,6 +18,7 @@ from typing import Any
 from .._code import body_of, definition_of, globals_read_by
 from ..outcomes import Function
 from .slips import STEPS, slips
+from .traps import MEANT, traps
 
 _MOST_TRIALS, _MOST_SECONDS = 2000, 1.5
 # Edited code is run only if it shows no sign of touching files, other programs or the network.
@@ -75,7 +76,7 @@ def _applied(edits: Sequence[_Edit]) -> Iterator[None]:
         yield
 
 
-def _edits(definition: ast.FunctionDef) -> Iterator[_Edit]:
+def _edits(definition: ast.FunctionDef, only_traps: bool) -> Iterator[_Edit]:
     parameters = [argument.arg for argument in definition.args.args]
     stored = [n for n in ast.walk(definition) if isinstance(getattr(n, "ctx", None), ast.Store)]
     names = list(dict.fromkeys([*parameters, *(n.id for n in stored if isinstance(n, ast.Name))]))
@@ -83,10 +84,13 @@ def _edits(definition: ast.FunctionDef) -> Iterator[_Edit]:
         for field, content in ast.iter_fields(parent):
             children = enumerate(content) if isinstance(content, list) else [(None, content)]
             for index, node in children:
-                if isinstance(node, ast.expr | ast.stmt):
+                if only_traps:
+                    for new, cause in traps(node, parent):
+                        yield _Edit(0, cause, parent, field, index, node, new)
+                elif isinstance(node, ast.expr | ast.stmt):
                     for rank, new, cause in slips(node, parent, names, parameters):
                         yield _Edit(rank, cause, parent, field, index, node, new)
-            if field == "body" and isinstance(content, list):
+            if field == "body" and isinstance(content, list) and not only_traps:
                 yield from _moves(parent, content)
 
 
@@ -96,11 +100,18 @@ def _moves(parent: ast.AST, body: list[ast.stmt]) -> Iterator[_Edit]:
         if after and not isinstance(after[0], ast.Return):
             swapped = [*before, after[0], node, *after[1:]]
             yield _Edit(2, "Two steps are in the wrong order.", parent, "body", None, node, swapped)
-        if isinstance(node, ast.For | ast.While) and len(node.body) > 1:
+        if isinstance(node, ast.For | ast.While):
             loop = copy.copy(node)
             *loop.body, last = node.body
-            cause = "A line is inside a loop that should come after it."
-            yield _Edit(1, cause, parent, "body", None, last, [*before, loop, last, *after])
+            if loop.body:
+                cause = "This line is inside the loop. It should run once, after it."
+                yield _Edit(1, cause, parent, "body", None, last, [*before, loop, last, *after])
+            if isinstance(last, ast.If) and last.orelse:
+                loop = copy.copy(node)
+                loop.body = [*node.body[:-1], ast.If(last.test, last.body, [])]
+                cause = "The `else` gives up on the first turn, before the loop has seen the rest."
+                moved = [*before, loop, *last.orelse, *after]
+                yield _Edit(1, cause, parent, "body", None, last.orelse[0], moved)
 
 
 def _trials(edits: list[_Edit]) -> list[Sequence[_Edit]]:
@@ -120,7 +131,9 @@ def _trials(edits: list[_Edit]) -> list[Sequence[_Edit]]:
     return [*likely, *repeats[: _MOST_TRIALS // 4], *unlikely][:_MOST_TRIALS]
 
 
-def locate_slip(function: Any, share_right: Callable[[Function], float]) -> tuple[str, str]:
+def locate_slip(
+    function: Any, share_right: Callable[[Function], float], only_traps: bool = False
+) -> tuple[str, str]:
     """The cause and the place. `share_right` is 1 for a mended function, and 0 for no progress."""
     notebook = getattr(function, "__globals__", None)
     used = globals_read_by(function)
@@ -134,9 +147,9 @@ def locate_slip(function: Any, share_right: Callable[[Function], float]) -> tupl
         for argument in definition.args.args:
             argument.annotation = None
         module.body.append(definition)
-        edits += _edits(definition)
+        edits += _edits(definition, only_traps)
         files |= dict.fromkeys(ast.walk(definition), owner.__code__.co_filename)
-    steps = {f"_step_{number}": step for number, (step, _) in enumerate(STEPS)}
+    steps = MEANT | {f"_step_{number}": step for number, (step, _) in enumerate(STEPS)}
 
     best, found = 0.0, ("", "")
     deadline = time.process_time() + _MOST_SECONDS
@@ -152,7 +165,7 @@ def locate_slip(function: Any, share_right: Callable[[Function], float]) -> tupl
         share = share_right(names[function.__code__.co_name])
         # Adding, removing or moving code can mend one example by luck, so it has to mend them all.
         if share > best and (share == 1 or edit.rank in (0, 1)):
-            again = " It happens more than once." if len(trial) > 1 else ""
+            again = " The same slip is made more than once." if len(trial) > 1 else ""
             best, found = share, (edit.cause + again, _place(edit, files[edit.node]))
     return found
 
@@ -160,7 +173,6 @@ def locate_slip(function: Any, share_right: Callable[[Function], float]) -> tupl
 def _place(edit: _Edit, file: str) -> str:
     line = linecache.getline(file, edit.node.lineno).strip()
     node = edit.parent if isinstance(edit.node, ast.Constant | ast.Slice) else edit.node
-    piece = ast.unparse(node)
-    piece = f"[{piece[1:-1]}]" if isinstance(node, ast.Tuple) and ":" in piece else piece
+    piece = ast.get_source_segment("".join(linecache.getlines(file)), node) or line
     is_short = isinstance(node, ast.expr | ast.keyword) and len(piece) < 0.7 * len(line)
     return f"{piece}\nin the line: {line}" if is_short else line

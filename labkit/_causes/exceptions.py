@@ -30,6 +30,10 @@ _EXPLANATIONS = [
         "Decide entry by entry, or ask about any or all of the entries.",
     ),
     (
+        r"not aligned.*\n(?!.*(@|dot|inner)).*\*",
+        "Here `*` has a `np.matrix` on one side, and so is a matrix product, not entry by entry.",
+    ),
+    (
         r"matmul: Input operand \d has a mismatch|shapes .* not aligned",
         "A matrix product needs as many columns on its left as there are rows on its right. "
         "Write down both shapes, then check the order, the transposes and the slices.",
@@ -37,6 +41,11 @@ _EXPLANATIONS = [
     (
         r"matmul: Input operand \d does not have enough|unsupported operand type\(s\) for @",
         "`@` multiplies matrices, and one side is not one: a number, a list or an uncalled method.",
+    ),
+    (
+        r"could not be broadcast.*\n.*(sum|mean|std|max|min|norm)\(",
+        "An entry-by-entry operation is given shapes that do not fit. Check which axis each sum or "
+        "mean removes, and whether what is left lines up with the rows or with the columns.",
     ),
     (
         r"could not be broadcast|non-broadcastable|shape mismatch",
@@ -54,6 +63,7 @@ _EXPLANATIONS = [
     (r"must be square", "That operation needs a square matrix, and is given another."),
     (r"Singular matrix", "The matrix that is inverted has no inverse."),
     (r"did not converge|infs or NaNs|contains NaN", "An earlier step made NaN or infinity."),
+    (r"indices must be of integer", "These indices are not integers. Check the array's `dtype`."),
     (r"AxisError", "The array has no such axis. Axes count from 0, and a vector has only one."),
     (
         r"too many indices|invalid index to scalar",
@@ -67,8 +77,8 @@ _EXPLANATIONS = [
     ),
     (
         r"IndexError.*(out of bounds|out of range)",
-        "An index is past the end. Indices count from 0, so the last is one less than the length; "
-        "check too that the length is that of the right axis.",
+        "An index is past the end. Compare the values that it takes with the length of that axis, "
+        "whose positions count from 0.",
     ),
     (
         r"(concatenate|stack)\(\) takes"
@@ -83,13 +93,12 @@ _EXPLANATIONS = [
         "whole number is needed.",
     ),
     (
-        r"indices must be integers|only integers, slices|must be of integer"
-        r"|interpreted as an integer",
+        r"indices must be integers|only integers, slices|interpreted as an integer",
         "An index, a slice or a size must be a whole number, and here it is something else.",
     ),
     (
         r"(too many|not enough) values to unpack|cannot unpack",
-        "The names on the left of `=` are not as many as the values on its right.",
+        "The left of `=` has more names, or fewer, than its right has values.",
     ),
     (
         r"'NoneType'",
@@ -105,10 +114,11 @@ _EXPLANATIONS = [
         "Round brackets follow something that is not a function. Indexing takes square brackets, a "
         "product needs `*`, and a variable may have taken a function's name.",
     ),
-    (r"bitwise_xor|for \^", "In Python `^` is not a power."),
+    (r"bitwise_xor|for \^", "In Python a power is `**`, not `^`."),
     (
         r"'(tuple|\w+Result)'",
-        "Several results are treated as one array. Pick out the one that you need.",
+        "A tuple, such as a shape or a call's several results, is used as if it were one of its "
+        "items.",
     ),
     (
         r"'list' object has no attribute|operand type.*'list'|can't multiply sequence"

@@ -24,12 +24,12 @@ _CONSTANTS = [
     ),
 ]
 _POWERS: list[tuple[str, Callable[[np.ndarray], Any], str]] = [
-    ("what is expected", lambda want: want, ""),
-    ("the square of what is expected,", np.square, "Something is squared once too often. "),
+    ("what is expected,", lambda want: want, ""),
+    ("the square of what is expected,", np.square, "Something is squared once too often."),
     (
         "the square root of what is expected,",
         lambda want: np.sqrt(np.abs(want)),
-        "A square is missing, or a root does not belong. ",
+        "A square is missing, or a root does not belong.",
     ),
 ]
 
@@ -95,7 +95,7 @@ def named_factor(cases: list[Case]) -> Relation | None:
         matches: dict[str, str] = {}
         for name, (_, hint) in tables[0].items():
             values = [table.get(name, (np.nan,))[0] for table in tables]
-            if np.allclose(values, 1):
+            if np.allclose(values, 1) or np.allclose(values, 0):
                 continue
             for verb, exponent in [("multiplied", 1), ("divided", -1)]:
                 pairs = zip(cases, np.float_power(values, exponent), strict=True)
@@ -103,10 +103,10 @@ def named_factor(cases: list[Case]) -> Relation | None:
                     matches.setdefault(hint, f"{verb} by {name}")
         if len(matches) == 1:
             ((hint, phrase),) = matches.items()
-            return Relation(f"is {base} {phrase}", power_hint + hint)
+            return Relation(f"is {base} {phrase}", power_hint or hint)
         if matches:
             either = " or, which is the same here, ".join(list(matches.values())[:2])
-            return Relation(f"is {base} {either}", power_hint + "Check how it is scaled.")
+            return Relation(f"is {base} {either}", power_hint or "Check how it is scaled.")
     return None
 
 
@@ -154,6 +154,10 @@ def _line_by_line(cases: list[Case]) -> Relation | None:
             if always(cases, lambda c: close(np.abs(c.got), np.abs(c.want))):
                 return Relation(f"has the wrong sign in some {line}s", "Check the signs there.")
             hint = f"Check what each {line} is multiplied or divided by."
+            if all(np.allclose((case.want**2).sum(axis), 1) for case in cases):
+                return Relation(
+                    f"has {line}s that are not of length 1", "Their directions are right."
+                )
             return Relation(f"is right but for {_line_factor(cases, axis)} in each {line}", hint)
         if all(
             c.got.ndim == 2 and close(c.got, c.want + _offset(c.got, c.want, axis)) for c in cases
@@ -166,7 +170,7 @@ def _line_by_line(cases: list[Case]) -> Relation | None:
 def _line_factor(cases: list[Case], axis: int) -> str:
     """What the factors of the rows or columns are in proportion to."""
     for label in cases[0].results:
-        for name, exponent in [("the entry", 1), ("the square root of the entry", 0.5)]:
+        for name, exponent in [("", 1), ("the square roots of ", 0.5)]:
             for direction in (exponent, -exponent):
 
                 def fits(c: Case, label: str = label, power: float = direction) -> bool:
@@ -174,7 +178,7 @@ def _line_factor(cases: list[Case], axis: int) -> str:
                     return c.results[label].ndim == 1 and close(ratio, 0 * ratio + ratio[0])
 
                 if always(cases, fits):
-                    return f"a factor that goes with {name} of {label}"
+                    return f"a factor (in step with {name}{label})"
     return "a factor"
 
 

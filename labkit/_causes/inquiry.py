@@ -44,7 +44,7 @@ class Attempt:
 
 
 class Inquiry:
-    """`cause` is empty if unsure. `notes` are labelled lines, to go under the finding."""
+    """`notes` are labelled lines, to go under the finding."""
 
     def __init__(
         self, function: Function, exercise: dict[str, Any], attempts: list[Attempt]
@@ -53,22 +53,33 @@ class Inquiry:
         self._wrong = [attempt for attempt in attempts if not attempt.is_right]
         self._first = self._wrong[0]
         self.notes: dict[str, str] = {}
+        self._observed = ""  # a relation, without its guess at the cause
+
+    def find_trap(self) -> None:
+        """Where the mistake is known, the student may still believe that they avoided it."""
+        with np.errstate(all="ignore"):
+            trap, place = locate_slip(self._function, self._share_right, only_traps=True)
+        self.notes |= {"Look at": f"{place}\n{trap}"} if trap else {}
+
+    def find_cause(self) -> str:
+        """Empty if unsure."""
         with np.errstate(all="ignore"):
             general = next(filter(None, self._general_causes()), "")
-            slip, place = locate_slip(function, self._share_right)
-        if place:
+            slip, place = locate_slip(self._function, self._share_right)
+        if slip:
             self.notes["Look at"] = place
             self.notes.pop("Noticed", None)
-        is_superseded = slip and general.startswith("NaN")
-        self.cause = slip if is_superseded else f"{general} {slip}".strip()
-        right = [attempt.example["about"] for attempt in attempts if attempt.is_right]
-        if not self.cause and len(self._wrong) == 1 and attempts[0].is_right and len(right) > 1:
+            # The edit has been tried, so it takes the place of advice that is only likely.
+            if self._first.seen.trouble == "raised" or general.startswith("NaN"):
+                return slip
+            return f"{self._observed or general} {slip}".strip()
+        right = [attempt.example["about"] for attempt in self._attempts if attempt.is_right]
+        if not general and len(self._wrong) == 1 and self._attempts[0].is_right and len(right) > 1:
             case = self._first.example["about"]
-            self.cause = (
-                f"It is right on the other examples. The case that it mishandles is {case}."
-            )
-        elif not self.cause and right:
+            return f"It is right on the other examples. The case that it mishandles is {case}."
+        if not general and right:
             self.notes["Right on"] = "; ".join(right)
+        return general
 
     def _mends(self, variant: Function, attempt: Attempt) -> bool:
         outcome = observe(variant, self._exercise, attempt.example, _PATIENCE)
@@ -157,7 +168,8 @@ class Inquiry:
         if not relation.hint:
             self.notes.setdefault("Noticed", f"{rest}{subject} {relation.phrase}.")
             return ""
-        return f"{rest}{subject} {relation.phrase}. {relation.hint}"
+        self._observed = f"{rest}{subject} {relation.phrase}."
+        return f"{self._observed} {relation.hint}"
 
     def _related_data(self) -> str:
         example = self._first.example
@@ -206,10 +218,10 @@ class Inquiry:
                 relation = numeric_relation(cases)
                 first = cases[0].want
                 is_sure = evidence(cases) > 1 or not close(first, first.round(2))
-                if relation and (
-                    not is_sure or (attempts is not self._attempts and evidence(cases) < 3)
-                ):
-                    relation = relation if not relation.hint else None
+                is_sure &= attempts is self._attempts or evidence(cases) > 2
+                lacks_its_shape = all(c.got.ndim == 0 and c.want.size > 3 for c in cases)
+                if relation and relation.hint and not (is_sure or lacks_its_shape):
+                    relation = None
                 if cause := self._sentence(label, relation, rest):
                     self.notes.pop("Noticed", None)
                     return cause

@@ -55,6 +55,11 @@ def _cuts() -> Iterator[tuple[Test, str, str]]:
 
 
 def _reductions() -> Iterator[tuple[Test, str, str]]:
+    yield (
+        lambda c: c.got.ndim == 0 and c.want.size > 1 and close(c.got + 0 * c.want, c.want),
+        "is one number, where a whole array of that number is expected",
+        "Every case must give the shape that the docstring states.",
+    )
     for name, reduce in [("mean", np.mean), ("sum", np.sum)]:
         yield (
             lambda c, f=reduce: c.got.ndim and close(f(c.got), c.want),  # type: ignore[misc]
@@ -70,11 +75,6 @@ def _reductions() -> Iterator[tuple[Test, str, str]]:
         lambda c: any(close(c.got.mean(axis), c.want) for axis in range(c.got.ndim)),
         "has an axis too many, over which its mean is right",
         "A mean is taken along one axis, where it should be over more.",
-    )
-    yield (
-        lambda c: c.got.ndim == 0 and c.want.size > 1 and close(c.got + 0 * c.want, c.want),
-        "is one number, where a whole array of that number is expected",
-        "Every case must give the shape that the docstring states.",
     )
     for end, index in [("first", 0), ("last", -1)]:
         yield (

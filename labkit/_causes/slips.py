@@ -7,6 +7,8 @@ from typing import Any, cast
 
 import numpy as np
 
+from .traps import traps
+
 # The order in which to try it, what might stand there instead, and the cause.
 Slip = tuple[int, Any, str]
 
@@ -17,8 +19,7 @@ _ONE = "A number, an index or a bound is out by one."
 _ROWS = "Rows are picked where columns are meant, or the reverse."
 _TRANSPOSE = "A matrix is the wrong way round."
 _BRACKETS = "The operations are done in another order than you mean. Check the brackets."
-_SPARE = "Something is done here that does not belong."
-_FUNCTION = "This is not quite the function that the formula calls for."
+_QUOTIENT = "A multiplication and a division are mixed up. Check the brackets too."
 _GUARD = "A guard is so large that it changes the result."
 
 _OPERATORS: list[tuple[type, type, str]] = [
@@ -26,20 +27,24 @@ _OPERATORS: list[tuple[type, type, str]] = [
     (ast.MatMult, ast.Mult, _PRODUCT),
     (ast.Add, ast.Sub, _SIGN),
     (ast.Sub, ast.Add, _SIGN),
-    (ast.Mult, ast.Div, "A product and a quotient are mixed up."),
-    (ast.Div, ast.Mult, "A product and a quotient are mixed up."),
+    (ast.Mult, ast.Div, _QUOTIENT),
+    (ast.Div, ast.Mult, _QUOTIENT),
     (ast.Add, ast.Mult, "A sum and a product are mixed up."),
     (ast.Mult, ast.Add, "A sum and a product are mixed up."),
     (ast.Mult, ast.Pow, "A product and a power are mixed up."),
     (ast.FloorDiv, ast.Div, "`//` rounds down."),
     (ast.Div, ast.FloorDiv, "`/` does not give a whole number."),
-    (ast.BitXor, ast.Pow, "In Python `^` is not a power."),
+    (ast.BitXor, ast.Pow, "In Python a power is `**`, not `^`."),
 ]
 _COMPARISONS = [ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq]
 _CONFUSED = [
     "sum mean median",
     "sum cumsum cumprod",
     "std var",
+    "cov corrcoef",
+    "eig eigh",
+    "choice permutation",
+    "floor ceil",
     "mean min",
     "min max ptp",
     "minimum maximum",
@@ -59,7 +64,7 @@ _CONFUSED = [
 _OPTIONS = [
     *(("axis", axis, _AXIS) for axis in (0, 1)),
     ("keepdims", True, "A sum or a mean loses an axis, so it no longer lines up with the rest."),
-    ("rowvar", False, "This call takes rows as the variables, unless it is told otherwise."),
+    ("rowvar", False, "This call takes each row as a variable. Read about its `rowvar` option."),
     *(
         (name, value, "This call divides by n − 1.")
         for name, value in [("bias", True), ("ddof", 0)]
@@ -73,7 +78,8 @@ STEPS: list[tuple[Callable[[Any], Any], str]] = [
     (lambda a: a / np.linalg.norm(a), "A vector is used as if it had length 1."),
     (lambda a: a[::-1], "Something is in the wrong order."),
     (lambda a: a[:, ::-1], "Columns are in the wrong order."),
-    (lambda a: a[:, None], "A vector lines up with the columns, where it should with the rows."),
+    (lambda a: a[:, None], "A vector is used as a row, where it should be a column."),
+    (lambda a: a - a.mean(axis=0), "The columns are used here without being centred."),
     (abs, "Negative values count here as they should not."),
     (lambda a: a * a, "A square is missing, or a root does not belong."),
     (np.sqrt, "A root is missing, or a square does not belong."),
@@ -104,20 +110,21 @@ def _operations(node: ast.BinOp) -> Iterator[Slip]:
 def _calls(node: ast.Call) -> Iterator[Slip]:
     called: Any = node.func
     field = "attr" if isinstance(called, ast.Attribute) else "id"
+    name = getattr(called, field, "")
     for group in map(str.split, _CONFUSED):
-        if (name := getattr(called, field, "")) in group:
-            for other in (other for other in group if other != name):
-                yield 0, _with(node, func=_with(called, **{field: other})), _FUNCTION
-    for name, value, cause in _OPTIONS:
-        others = [keyword for keyword in node.keywords if keyword.arg != name]
-        yield 1, _with(node, keywords=[*others, ast.keyword(name, ast.Constant(value))]), cause
+        for other in group if name in group else ():
+            cause = f"`{name}` is not the function that is needed here."
+            yield 0, _with(node, func=_with(called, **{field: other})), cause
+    for inner in [*node.args[:1], *([called.value] if field == "attr" else [])]:
+        yield 2, inner, f"`{name or 'This call'}` does not belong here."
+    for option, value, cause in _OPTIONS:
+        others = [keyword for keyword in node.keywords if keyword.arg != option]
+        yield 1, _with(node, keywords=[*others, ast.keyword(option, ast.Constant(value))]), cause
     for keyword in node.keywords:
         cause = (
             _AXIS if keyword.arg == "axis" else f"The option `{keyword.arg}` changes the result."
         )
         yield 0, _with(node, keywords=[k for k in node.keywords if k is not keyword]), cause
-    for inner in [*node.args[:1], *([called.value] if field == "attr" else [])]:
-        yield 2, inner, _SPARE
     if node.args and isinstance(inner := node.args[0], ast.BinOp):
         yield 1, _with(inner, left=_with(node, args=[inner.left, *node.args[1:]])), _BRACKETS
     if len(node.args) == 2:
@@ -126,6 +133,8 @@ def _calls(node: ast.Call) -> Iterator[Slip]:
         for op in (ast.Add(), ast.Sub()):
             bound = ast.BinOp(node.args[-1], op, ast.Constant(1))
             yield 1, _with(node, args=[*node.args[:-1], bound]), _ONE
+        if len(node.args) == 2:
+            yield 1, _with(node, args=node.args[1:]), "A loop starts too late, and skips some."
 
 
 def _subscripts(node: ast.Subscript) -> Iterator[Slip]:
@@ -149,6 +158,9 @@ def _slices(node: ast.Slice) -> Iterator[Slip]:
     yield 1, ast.Slice(node.upper, node.lower, node.step), wrong_end
     if node.lower and not node.upper:
         yield 1, ast.Slice(None, ast.UnaryOp(ast.USub(), node.lower), node.step), wrong_end
+    if node.lower and node.upper:
+        earlier = (ast.BinOp(end, ast.Sub(), ast.Constant(1)) for end in (node.lower, node.upper))
+        yield 1, ast.Slice(*earlier), "A slice is one place out. Positions count from 0."
     if node.upper:
         yield 1, ast.Slice(node.upper), wrong_end
         for op in (ast.Add(), ast.Sub()):
@@ -176,6 +188,7 @@ def slips(
     node: ast.AST, parent: ast.AST, names: list[str], parameters: list[str]
 ) -> Iterator[Slip]:
     """`names` are the function's variables, with its parameters."""
+    yield from ((0, meant, cause) for meant, cause in traps(node, parent))
     if isinstance(node, ast.BinOp | ast.AugAssign):
         for written, meant, cause in _OPERATORS:
             # Times 1 is no product: that edit only takes the term away.
@@ -206,9 +219,13 @@ def slips(
     elif isinstance(node, ast.Attribute) and node.attr == "T":
         yield 0, node.value, _TRANSPOSE
     elif isinstance(node, ast.Assign | ast.AugAssign | ast.Expr | ast.If):
-        yield 3, ast.Pass(), _SPARE
+        yield 3, ast.Pass(), "This step does not belong."
     elif isinstance(node, ast.For):
-        yield 3, ast.If(ast.Constant(True), node.body, []), "This loop repeats what is needed once."
+        yield (
+            3,
+            ast.If(ast.Constant(True), node.body, []),
+            "This is done in a loop, but is needed only once.",
+        )
     if isinstance(node, ast.Assign) and isinstance(parent, ast.For | ast.While):
         total = ast.AugAssign(cast(Any, node.targets[0]), ast.Add(), node.value)
         yield 1, total, "Each turn of the loop overwrites what the turns before it found."
@@ -225,7 +242,9 @@ def slips(
     if isinstance(node, ast.expr) and (
         is_variable or isinstance(node, ast.BinOp | ast.Call | ast.Subscript)
     ):
-        for number, (_, cause) in enumerate(STEPS):
+        # In a range, a changed sign or a square can reach the missing entries by luck.
+        is_bound = isinstance(parent, ast.Call) and ast.unparse(parent.func) == "range"
+        for number, (_, cause) in enumerate([] if is_bound else STEPS):
             yield 4, ast.Call(ast.Name(f"_step_{number}", ast.Load()), [node], []), cause
         for name in (
             names if isinstance(parent, ast.Assign | ast.Return | ast.Tuple | ast.BinOp) else ()
