@@ -26,7 +26,7 @@ audit: $(INSTALLED)
 	$(BIN)/eigenlab audit
 
 # These two are slow, and need root on Debian 12: see docs/sandbox.md.
-containers: $(INSTALLED)
+containers:
 	.ci/systems build-image
 	.ci/systems docker-steps
 	.ci/systems gradescope

@@ -2,9 +2,11 @@
 
 import json
 import shutil
+import sys
 import zipfile
 
 import pytest
+from packaging.specifiers import SpecifierSet
 
 from eigenlab.errors import GraderFault
 from eigenlab.workflows.gradescope.run import run
@@ -68,6 +70,11 @@ def test_the_zip_has_the_scripts_the_running_code_and_pins(room):
         assert archive.getinfo("run_autograder").external_attr >> 16 & 0o111
         assert archive.read("setup.sh").startswith(b"#!")
         pins = dict(line.split("==") for line in archive.read("requirements.txt").decode().split())
+        pythons = SpecifierSet(archive.read("python-version").decode())
+        major, minor, patch = sys.version_info[:3]
+        others = [(minor, patch), (minor, patch + 1), (minor - 1, 20), (minor + 1, 0)]
+        others += [(minor, patch - 1)] * bool(patch)
+        assert [pair for pair in others if f"{major}.{pair[0]}.{pair[1]}" in pythons] == others[:2]
         (wheel,) = [name for name in archive.namelist() if name.endswith(".whl")]
         assert "eigenlab/grading/judge.py" in zipfile.ZipFile(archive.open(wheel)).namelist()
     assert pins["pytest"] == pytest.__version__ and "numpy" in pins and "ruff" not in pins

@@ -48,7 +48,8 @@ def pack(course: Course, assignment: str, output: Path, minutes: int = 10) -> Au
         pins, warnings = _pins(bundle)
         texts = {
             "requirements.txt": "".join(f"{pin}\n" for pin in pins),
-            "python-version": "{}.{}\n".format(*sys.version_info),
+            # A pinned package may need a recent patch release.
+            "python-version": "~={}.{}.{}\n".format(*sys.version_info),
             SETTINGS: json.dumps({"minutes": minutes, "required": course.sandbox.required}),
             **{name: Path(__file__).with_name(name).read_text() for name in _SCRIPTS},
         }
