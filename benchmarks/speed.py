@@ -18,6 +18,7 @@ from eigenlab.course.bank import bank_files, load_bank
 from eigenlab.course.folder import Course
 from eigenlab.course.released import Released
 from eigenlab.execution import pool
+from eigenlab.grading.trusted import NOT_IN_GRADING
 from eigenlab.notebooks.master import Master
 from eigenlab.workflows.init import init
 from eigenlab.workflows.release import release
@@ -112,6 +113,8 @@ def _correct_a_hidden_test(course: Course, assignment: str) -> None:
 def _plain_course(ours: Path, root: Path, assignment: str) -> Path:
     for folder in ("source", "submitted"):
         shutil.copytree(ours / folder, root / folder)
+    for path in root.rglob("*.ipynb"):  # so that both skip the same cells
+        path.write_text(path.read_text().replace(f'"{NOT_IN_GRADING}"', '"skip-execution"'))
     (root / "nbgrader_config.py").write_text("c = get_config()\nc.Execute.timeout = 600\n")
     measure(root, [["nbgrader", "generate_assignment", assignment]])
     return root
