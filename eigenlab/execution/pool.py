@@ -42,6 +42,7 @@ KERNEL_ENVIRONMENT = {
     # Otherwise glibc gives back each of NumPy's 6 MB temporaries, and faults it in again.
     "MALLOC_MMAP_THRESHOLD_": str(32 * MB),
     "MALLOC_TRIM_THRESHOLD_": str(256 * MB),
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # and keeps them in huge pages, where it can
 }
 _NEEDED_TO_START = (
     "HOME",
