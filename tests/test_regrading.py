@@ -103,6 +103,7 @@ def test_only_what_changed_is_graded_again(small):
     small.configure("c.Limits.cell_seconds = 30")
     assert {standing.status for standing in small.standings().values()} == {"stale"}
     assert "Graded 1; 0 unchanged" in small.ok("grade", "--student", "two")
+    assert "Graded 1; 1 unchanged" in small.ok("grade", "--student", "one", "--student", "two")
 
 
 def test_a_corrected_test_counts_once_released_and_marks_by_hand_survive(small):

@@ -9,7 +9,9 @@ from ._shared import add_assignment, say
 
 def arguments(parser: ArgumentParser) -> None:
     add_assignment(parser)
-    parser.add_argument("--student", metavar="ID", help="only this student")
+    parser.add_argument(
+        "--student", metavar="ID", action="append", help="only this student; may be repeated"
+    )
     parser.add_argument(
         "--jobs", metavar="N", type=_count, help="default: as cores and memory allow"
     )
@@ -18,15 +20,15 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def grade(
-    assignment: str, student: str | None, jobs: int | None, force: bool, scheduler: str | None
+    assignment: str, student: list[str] | None, jobs: int | None, force: bool, scheduler: str | None
 ) -> int:
     if not scheduler:
         pool.start()  # it imports its libraries while we import ours
     from ..results.summary import summary
 
-    course, chosen = Course(), [student] if student else None
+    course = Course()
     outcome = course.grade(
-        assignment, students=chosen, jobs=jobs, force=force, scheduler=scheduler, progress=True
+        assignment, students=student, jobs=jobs, force=force, scheduler=scheduler, progress=True
     )
     say(f"Graded {outcome.graded}; {outcome.unchanged} unchanged.")
     if moved := sorted(outcome.moved.items()):
