@@ -140,7 +140,9 @@ def _formgrader(browser: Browser, course: Course, scratch: Path) -> list[float]:
                 time.sleep(0.2)
             page = browser.new_page()
             page.set_default_timeout(120_000)
-            page.goto(f"http://127.0.0.1:{port}/formgrader/submissions/{first}/?token=sample")
+            # A login on a page of Formgrader's own gives a cookie for that page alone.
+            page.goto(f"http://127.0.0.1:{port}/api/status?token=sample")
+            page.goto(f"http://127.0.0.1:{port}/formgrader/submissions/{first}/")
             return [_next_in_formgrader(page) for _ in range(_IN_FORMGRADER)]
         finally:
             server.terminate()
