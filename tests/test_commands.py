@@ -112,6 +112,14 @@ def test_an_export_says_who_is_not_graded_yet(small):
     assert "No score for sample" in small.ok("export", "--output", "marks.csv")
 
 
+def test_a_name_that_the_terminal_cannot_show_stops_nothing(small):
+    small.hand_in("sample-é")
+    arguments = ["export", "hw", "--output", "marks.csv"]
+    done = program(small.root, "eigenlab", *arguments, env={"PYTHONIOENCODING": "ascii"})
+    assert done.returncode == 0
+    assert "No score for sample-\\xe9" in done.stdout
+
+
 def test_the_student_copy_keeps_answers(small):
     assert eigenlab(small.root, "student-copy")[0] == 0
     notebook = small.root / "student-copy/hw/work.ipynb"

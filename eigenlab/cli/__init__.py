@@ -6,6 +6,7 @@ file calls the API and prints. Its docstring is the help.
 
 import argparse
 import importlib
+import io
 import os
 import pkgutil
 import sys
@@ -19,6 +20,8 @@ from ..version import __version__
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = vars(_parser().parse_args(argv))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     # jsonschema would spend two seconds building a grammar for a format that no notebook uses.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     try:
