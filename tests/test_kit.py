@@ -180,6 +180,13 @@ def test_a_failed_comparison_has_a_symptom_that_quotes_no_value(change, words):
         assert raised.value.symptom == sentence
 
 
+@pytest.mark.parametrize("rows", [2, 5])
+def test_a_wrong_last_row_points_to_the_end_only_where_there_is_a_middle(rows):
+    expected = np.random.default_rng(0).normal(size=(rows, 6))
+    got = np.vstack([expected[:-1], np.cos(7 * expected[-1])])
+    assert ("last entry or row" in labkit.relate(got, expected)) == (rows > 2)
+
+
 def test_one_entry_will_do_for_a_number_but_not_the_reverse():
     labkit.assert_close(np.array([[2.0]]), 2)
     with pytest.raises(AssertionError):

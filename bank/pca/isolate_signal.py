@@ -50,7 +50,7 @@ def standardised(measurements):
     return Z @ principal_axes(Z.T @ Z)[1][:, 0]
 
 
-@mistake("This is the axis of least variance. eigh puts the largest eigenvalue last.")
+@mistake("This is the axis of least variance. eigh puts the largest last, and svd first.")
 def smallest_axis(measurements):
     Z = measurements - measurements.mean(axis=0)
     return Z @ np.linalg.eigh(Z.T @ Z)[1][:, 0]

@@ -57,7 +57,7 @@ def sample_covariance(X, k):
     return X @ Vt[:k].T, Vt[:k].T, s[:k] ** 2 / (len(X) - 1)
 
 
-@mistake("These are the k smallest components. eigh puts the largest eigenvalue last.")
+@mistake("These are the k smallest components. eigh puts the largest last, and svd first.")
 def smallest(X, k):
     values, vectors = np.linalg.eigh(covariance_matrix(X))
     return X @ vectors[:, :k], vectors[:, :k], values[:k]

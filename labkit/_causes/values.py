@@ -142,7 +142,7 @@ def _diagonal(case: Case) -> Any:
 
 def _row(case: Case, index: int) -> np.ndarray:
     mask = np.zeros(case.want.shape, dtype=bool)
-    mask[index] = True
+    mask[index] = len(mask) > 2  # of two rows, either is at an end
     return mask
 
 
