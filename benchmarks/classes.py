@@ -8,18 +8,18 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from eigenlab import workflows
+from eigenlab import authoring
+from eigenlab.authoring.samples import hand_in, model_answers
 from eigenlab.course import tables
 from eigenlab.course.released import Released
-from eigenlab.execution import pool
 from eigenlab.grading.verdicts import Job
-from eigenlab.results.store import Store
-from eigenlab.workflows.runners import local_runner
-from eigenlab.workflows.samples import hand_in, model_answers
+from eigenlab.grading.workers import local_runner
+from eigenlab.kernel import pool
+from eigenlab.marks.store import Store
 
 
 def sample_sentences() -> list[str]:
-    samples = tomllib.loads(Path(workflows.__path__[0], "sample_class.toml").read_text("utf-8"))
+    samples = tomllib.loads(Path(authoring.__path__[0], "sample_class.toml").read_text("utf-8"))
     return re.findall(r"[A-Z][\w ,$]+\.", str(samples["written"]))
 
 

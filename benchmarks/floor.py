@@ -4,9 +4,9 @@ import asyncio
 import time
 from pathlib import Path
 
-from eigenlab.execution.inside.shell import the_shell
 from eigenlab.grading.judge import use_kit_from
 from eigenlab.grading.trusted import NOT_IN_GRADING
+from eigenlab.kernel.inside.shell import the_shell
 from eigenlab.notebooks.master import Master
 
 

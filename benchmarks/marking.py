@@ -18,7 +18,7 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from eigenlab.course.folder import Course
+from eigenlab.course.folder import CourseFolder
 from eigenlab.course.released import Released
 from eigenlab.files import remove
 from eigenlab.workflows.init import TEMPLATE, copy_course
@@ -76,11 +76,11 @@ def _show(what: str, times: list[float]) -> None:
     print(f"{what}: next answer in {figures} ({len(times)} answers)", flush=True)
 
 
-def _graded_class(root: Path, size: int) -> Course:
+def _graded_class(root: Path, size: int) -> CourseFolder:
     """For spring.ipynb alone, with a written answer of their own from each student."""
     copy_course(TEMPLATE, root)
     remove(root / "source/pca/pca.ipynb")
-    release(course := Course.open(root), "pca")
+    release(course := CourseFolder.open(root), "pca")
     sentences = sample_sentences()
     answers = {
         f"sample-{number}": {_QUESTION: " ".join(random.Random(number).sample(sentences, 4))}
@@ -91,7 +91,7 @@ def _graded_class(root: Path, size: int) -> Course:
 
 
 @contextmanager
-def _marking(course: Course, markers: int) -> Iterator[list[str]]:
+def _marking(course: CourseFolder, markers: int) -> Iterator[list[str]]:
     command = [str(_SCRIPTS / "eigenlab"), "mark", "pca", "--no-browser", "--port=0"]
     command += [f"--marker=Sample {number}" for number in range(1, markers)]
     with subprocess.Popen(command, cwd=course.root, stdout=subprocess.PIPE, text=True) as server:
@@ -119,7 +119,7 @@ def _mark(browser: Browser, links: list[str], count: int) -> list[float]:
     return times
 
 
-def _formgrader(browser: Browser, course: Course, scratch: Path) -> list[float]:
+def _formgrader(browser: Browser, course: CourseFolder, scratch: Path) -> list[float]:
     """Its quickest way: type the points, then Ctrl and full stop for the same box of the next."""
     with course.gradebook() as gradebook:
         first = min(handed.id for handed in gradebook.notebook_submissions(_NOTEBOOK, "pca"))

@@ -8,11 +8,11 @@ from pathlib import Path
 import nbformat
 from nbformat.v4 import new_code_cell, new_notebook
 
-from eigenlab.course.folder import Course
+from eigenlab.authoring.samples import hand_in
+from eigenlab.course.folder import CourseFolder
 from eigenlab.course.released import Released
 from eigenlab.workflows.init import TEMPLATE
 from eigenlab.workflows.release import release
-from eigenlab.workflows.samples import hand_in
 
 from .measure import measure
 
@@ -47,7 +47,7 @@ def _light_assignment(root: Path) -> Released:
     (root / "source" / "light").mkdir(parents=True)
     nbformat.write(notebook, root / "source" / "light" / "light.ipynb")
     shutil.copy(TEMPLATE / "grader_config.py", root)
-    course = Course.open(root)
+    course = CourseFolder.open(root)
     release(course, "light")
     return Released.load(course, "light")
 

@@ -14,15 +14,15 @@ from joblib import cpu_count
 from nbgrader.api import Gradebook
 
 import eigenlab
+from eigenlab.authoring.samples import hand_in, model_answers
 from eigenlab.course.bank import bank_files, load_bank
-from eigenlab.course.folder import Course
+from eigenlab.course.folder import CourseFolder
 from eigenlab.course.released import Released
-from eigenlab.execution import pool
 from eigenlab.grading.trusted import NOT_IN_GRADING
+from eigenlab.kernel import pool
 from eigenlab.notebooks.master import Master
 from eigenlab.workflows.init import init
 from eigenlab.workflows.release import release
-from eigenlab.workflows.samples import hand_in, model_answers
 
 from .floor import computing_time
 from .measure import measure
@@ -48,7 +48,7 @@ def main() -> None:
 
 def compare(scratch: Path, assignment: str, count: int, with_nbgrader: bool) -> None:
     init(ours := scratch / "eigenlab")
-    course = Course.open(ours)
+    course = CourseFolder.open(ours)
     release(course, assignment)
     pool.stop()
     released = Released.load(course, assignment)
@@ -100,7 +100,7 @@ def _hand_in_sample(released: Released, number: int) -> Work:
     return work
 
 
-def _correct_a_hidden_test(course: Course, assignment: str) -> None:
+def _correct_a_hidden_test(course: CourseFolder, assignment: str) -> None:
     """Change the seed of the first test that has one."""
     path = course.path("source", assignment) / f"{assignment}.ipynb"
     text, count = re.subn(r"default_rng\((\d{3})\)", r"default_rng(1\1)", path.read_text(), count=1)

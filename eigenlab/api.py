@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .course import folder
-    from .results.standings import Standings
-    from .results.totals import Totals
+    from .gradescope.pack import Autograder
+    from .marks.standings import Standings
+    from .marks.totals import Totals
     from .workflows.audit import FunctionAudit
     from .workflows.collect import Collected
     from .workflows.demo import Demo
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from .workflows.feedback import Feedback
     from .workflows.forget import Held
     from .workflows.grade import Outcome
-    from .workflows.gradescope.pack import Autograder
     from .workflows.release import Release
     from .workflows.similar import Similar
 
@@ -36,10 +36,12 @@ class Course:
     Every method raises EigenlabError, with a one-line message, for what the user can put right.
     """
 
-    def __init__(self, root: AnyPath | folder.Course = ".") -> None:
+    def __init__(self, root: AnyPath | folder.CourseFolder = ".") -> None:
         from .course import folder
 
-        self._folder = root if isinstance(root, folder.Course) else folder.Course.open(Path(root))
+        self._folder = (
+            root if isinstance(root, folder.CourseFolder) else folder.CourseFolder.open(Path(root))
+        )
 
     @classmethod
     def open(cls, root: AnyPath = ".") -> Course:
@@ -136,7 +138,7 @@ class Course:
     def status(self, assignment: str) -> Standings:
         """Each student's status and marks, and what needs a person."""
         from .course.released import Released
-        from .results.standings import read_standings
+        from .marks.standings import read_standings
 
         return read_standings(Released.load(self._folder, assignment))
 
@@ -195,7 +197,7 @@ class Course:
 
     def gradescope(self, assignment: str, output: AnyPath, *, minutes: int = 10) -> Autograder:
         """Write the autograder zip for Gradescope, whose timeout there is `minutes`."""
-        from .workflows.gradescope.pack import pack
+        from .gradescope.pack import pack
 
         return pack(self._folder, assignment, Path(output), minutes)
 

@@ -9,12 +9,12 @@ from functools import partial
 from pathlib import Path
 from unittest import mock
 
+from eigenlab import sandbox
 from eigenlab.course.settings import Limits
-from eigenlab.execution import sandbox
-from eigenlab.execution.meter import KernelLost
-from eigenlab.execution.process import Process
-from eigenlab.execution.sandbox import canary
-from eigenlab.execution.sandbox.landlock import Landlock
+from eigenlab.kernel import canary
+from eigenlab.kernel.meter import KernelLost
+from eigenlab.kernel.process import Process
+from eigenlab.sandbox.landlock import Landlock
 
 WORKS = "works"
 

@@ -65,7 +65,7 @@ def gradescope_run():
 
 def _measure(process, cpu):
     """Note its CPU time, and return its share of memory."""
-    from eigenlab.execution.sandbox.system import looking_as
+    from eigenlab.sandbox.system import looking_as
 
     try:
         cpu[process] = sum(process.cpu_times()[:2])

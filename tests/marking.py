@@ -3,7 +3,7 @@
 import contextlib
 
 from eigenlab.course import tables
-from eigenlab.course.folder import Course
+from eigenlab.course.folder import CourseFolder
 from eigenlab.marking.app import create_app
 from eigenlab.marking.pile import Desk
 from eigenlab.marking.server import change_team
@@ -66,7 +66,7 @@ class Marker:
 @contextlib.contextmanager
 def markers(room):
     """The instructor, and one more."""
-    course = Course.open(room.root)
+    course = CourseFolder.open(room.root)
     tokens = change_team(course, room.assignment, ["Sample marker"])
     with tables.database(course) as engine:
         desk = Desk(course, room.assignment, engine)

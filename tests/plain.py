@@ -5,7 +5,7 @@ import shutil
 
 from nbgrader.api import Gradebook
 
-from eigenlab.execution.pool import KERNEL_ENVIRONMENT
+from eigenlab.kernel.pool import KERNEL_ENVIRONMENT
 
 from .support import BIN, program
 

@@ -16,13 +16,13 @@ from unittest import mock
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from eigenlab import cli
-from eigenlab.course.folder import Course
+from eigenlab import cli, sandbox
+from eigenlab.authoring.samples import model_answers
+from eigenlab.course.folder import CourseFolder
 from eigenlab.course.released import Released
-from eigenlab.execution import pool, sandbox
-from eigenlab.results.standings import read_standings
+from eigenlab.kernel import pool
+from eigenlab.marks.standings import read_standings
 from eigenlab.workflows.init import TEMPLATE
-from eigenlab.workflows.samples import model_answers
 
 REPO = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
@@ -174,7 +174,7 @@ class Classroom:
             file.write("\n".join(lines) + "\n")
 
     def released(self):
-        return Released.load(Course.open(self.root), self.assignment)
+        return Released.load(CourseFolder.open(self.root), self.assignment)
 
     def filled(self, answers=RIGHT, name="work"):
         """The released notebook as a dictionary, with these cells' sources replaced."""
@@ -213,7 +213,7 @@ class Classroom:
         return (self.root / "autograded" / student / self.assignment / f"{name}.ipynb").read_text()
 
     def gradebook(self):
-        return Course.open(self.root).gradebook()
+        return CourseFolder.open(self.root).gradebook()
 
     def mark(self, student, points, comment=None, cell="explain", notebook="work"):
         """What Formgrader does when a marker enters a mark."""

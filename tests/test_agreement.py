@@ -12,10 +12,10 @@ from nbgrader.utils import determine_grade
 
 from eigenlab.course.bundle import Bundle
 from eigenlab.course.settings import Limits, Sandbox
-from eigenlab.execution import pool
 from eigenlab.grading.judge import judge
 from eigenlab.grading.scores import scores_of
 from eigenlab.grading.verdicts import Job
+from eigenlab.kernel import pool
 from eigenlab.notebooks.master import Master, MasterCell
 
 from .plain import automatic_marks, plain_course

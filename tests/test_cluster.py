@@ -8,8 +8,8 @@ import subprocess
 import pytest
 from distributed import Client
 
-from eigenlab.execution import sandbox
-from eigenlab.workflows import cluster as workflow
+from eigenlab import sandbox
+from eigenlab.grading import cluster as workflow
 
 from .support import BIN, RIGHT, insert
 

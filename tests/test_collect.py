@@ -10,7 +10,7 @@ import pytest
 from nbgrader.apps.api import NbGraderAPI
 
 from eigenlab import Course
-from eigenlab.course.folder import Course as Folder
+from eigenlab.course.folder import CourseFolder as Folder
 
 from .lms import SHEETS, WRONG, collect, downloads, snapshot
 from .support import exercise_cells, notebook_of, zipped
@@ -166,7 +166,8 @@ def test_two_collects_at_once_both_work(small, second):
     (download := small.root / "a.zip").write_bytes(zipped({"sample1/work.ipynb": b"{}"}))
     with ThreadPoolExecutor() as threads:
         runs = threads.map(
-            lambda name: Course(small.root).collect(name, download, roster=roster), ["hw", second]
+            lambda name: Course(small.root).collect(name, download, roster=roster),
+            ["hw", second],
         )
         assert [run.new + run.unchanged for run in runs] == [["sample1"]] * 2
 

@@ -8,7 +8,7 @@ import sysconfig
 
 import pytest
 
-from eigenlab.course.folder import Course
+from eigenlab.course.folder import CourseFolder
 from eigenlab.files import copy_files, files_under
 from eigenlab.workflows import init as template
 
@@ -103,7 +103,7 @@ def test_a_new_course_does_not_inherit_due_dates(small, tmp_path, monkeypatch):
     small.configure("c.Lateness.due = {\n    'hw': '2027-02-12',\n}", "c.Limits.file_mb = 7")
     monkeypatch.setattr(template, "TEMPLATE", small.root)
     assert eigenlab(tmp_path, "init", "next term")[0] == 0
-    course = Course.open(tmp_path / "next term")
+    course = CourseFolder.open(tmp_path / "next term")
     assert (course.lateness.due, course.limits.file_mb) == ({}, 7)
 
 

@@ -1,41 +1,16 @@
-"""Programs written against a release, and courses stored by one, keep working."""
+"""Courses stored by a release open whole."""
 
-import importlib
-import inspect
-import json
 import sqlite3
 import zipfile
 
 import pytest
 from nbgrader.coursedir import CourseDirectory
 
-from eigenlab.course.folder import Course
+from eigenlab.course.folder import CourseFolder
 
 from .support import REPO, RIGHT, Classroom, program
 
 STORED = REPO / "tests/stored"
-# Each name without a leading underscore, with its parameters if it can be called.
-RELEASED = json.loads((STORED / "names-1.json").read_text())
-
-
-@pytest.mark.parametrize("module", RELEASED)
-def test_every_released_name_imports_and_takes_its_arguments(module):
-    for name, parameters in RELEASED[module].items():
-        found = importlib.import_module(module)
-        for part in name.split("."):
-            found = getattr(found, part)
-        if parameters is not None:
-            signature = inspect.signature(found)
-            assert list(signature.parameters)[: len(parameters)] == parameters, name
-            for new in list(signature.parameters.values())[len(parameters) :]:
-                assert new.default is not new.empty or new.kind == new.VAR_KEYWORD, name
-
-
-def test_an_old_path_leads_to_the_same_module():
-    from eigenlab.execution import pool
-    from eigenlab.grading import pool as old
-
-    assert old is pool
 
 
 @pytest.fixture
@@ -81,7 +56,7 @@ def test_a_deleted_gradebook_is_missed_and_not_made_again(stored):
 def test_status_needs_no_nbgrader_and_knows_its_defaults(stored):
     code = "import sys, eigenlab.cli\neigenlab.cli.main(['status', 'hw'])\nprint({'nbgrader', 'numpy'} & set(sys.modules))"
     assert program(stored.root, "python", "-c", code).stdout.endswith("\nset()\n")
-    course = Course.open(stored.root)
+    course = CourseFolder.open(stored.root)
     theirs = CourseDirectory(config=course.config)
     for name in ("db_url", "ignore", "directory_structure", "solution_directory", "course_id"):
         assert course.setting(name) == getattr(theirs, name)

@@ -12,18 +12,18 @@ from sklearn.decomposition import non_negative_factorization
 from threadpoolctl import threadpool_limits
 
 import labkit
+from eigenlab.authoring.kit import checks_digest, source_masters
 from eigenlab.course.bank import bank_files, load_bank
-from eigenlab.course.folder import Course
-from eigenlab.course.furnish import checks_digest, source_masters
-from eigenlab.course.master import squeezed
+from eigenlab.course.folder import CourseFolder
 from eigenlab.files import files_under
 from eigenlab.grading.program import model_statements, setup_statements
-from eigenlab.intake.code import joined
+from eigenlab.notebooks.code import joined
+from eigenlab.notebooks.master import squeezed
 
 from .lms import snapshot
 from .support import REPO, answer_cell, hidden_test_cell
 
-COURSE = Course.open(REPO)
+COURSE = CourseFolder.open(REPO)
 MASTERS = {name: source_masters(COURSE, name) for name in ("pca", "nmf")}
 REFERENCE_DIGITS = "1.265056 2.491410 3.188713 0.092671234 45.28 30.465 27.128 0.80333 0.0570 0.10888 0.07084 0.07085"
 each_assignment = pytest.mark.parametrize("assignment", MASTERS)

@@ -8,7 +8,7 @@ from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell
 
 from eigenlab.course.bank import bank_files, load_bank
-from eigenlab.results.safe_html import markdown_html, output_html
+from eigenlab.notebooks.safe_html import markdown_html, output_html
 
 from .lms import SHEETS, WRONG, collect, downloads
 from .support import RIGHT, SECRET, Classroom, graded_cell, insert, program, small_notebook

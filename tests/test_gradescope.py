@@ -9,7 +9,7 @@ import pytest
 from packaging.specifiers import SpecifierSet
 
 from eigenlab.errors import GraderFault
-from eigenlab.workflows.gradescope.run import run
+from eigenlab.gradescope.run import run
 
 from .support import RIGHT, SECRET, Classroom, cell, small_notebook
 

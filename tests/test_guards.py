@@ -20,7 +20,7 @@ import psutil
 import pytest
 
 import eigenlab
-from eigenlab.execution import forkserver, pool
+from eigenlab.kernel import forkserver, pool
 from eigenlab.workflows.init import TEMPLATE
 
 from .confined import WORKS, choose_among, outcomes

@@ -13,11 +13,11 @@ from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 from eigenlab.course import tables
+from eigenlab.marking import revising
+from eigenlab.marking.earned import items_earned
+from eigenlab.marking.guides import guide_items
+from eigenlab.marking.similarity import by_similarity
 from eigenlab.notebooks.master import MasterCell, Role
-from eigenlab.results.marking import revising
-from eigenlab.results.marking.earned import items_earned
-from eigenlab.results.marking.guides import guide_items
-from eigenlab.results.marking.similarity import by_similarity
 
 from .marking import QUESTION, WRITTEN, graded_class, markers
 from .support import BIN, REPO, RIGHT

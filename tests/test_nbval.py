@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from eigenlab.grading.pool import KERNEL_ENVIRONMENT
+from eigenlab.kernel.pool import KERNEL_ENVIRONMENT
 
 from .support import BIN, REPO, eigenlab, program
 

@@ -9,7 +9,7 @@ import psutil
 import pytest
 from nbformat.v4 import new_code_cell
 
-from eigenlab.course.folder import Course
+from eigenlab.course.folder import CourseFolder
 
 from .support import (
     BIN,
@@ -175,7 +175,7 @@ def test_a_paragraph_added_below_a_marked_answer_goes_back_to_the_marker(small):
 
 def test_a_second_run_is_refused(small):
     small.hand_in("sample")
-    with Course.open(small.root).lock("hw"):
+    with CourseFolder.open(small.root).lock("hw"):
         assert "already working on hw" in small.refuses("grade")
 
 

@@ -8,7 +8,7 @@ import pytest
 from nbformat.v4 import new_markdown_cell
 
 from eigenlab import Course, EigenlabError
-from eigenlab.workflows import proof
+from eigenlab.authoring import proof
 
 from .support import (
     REPO,

@@ -6,7 +6,7 @@ import random
 import nbformat
 import pytest
 
-from eigenlab.workflows.samples import model_answers
+from eigenlab.authoring.samples import model_answers
 
 from .edits import HARMLESS, TO_ANSWERS, TO_NOTEBOOK
 from .support import (

@@ -12,10 +12,11 @@ import time
 import pytest
 
 import eigenlab
+from eigenlab import sandbox
 from eigenlab.course.settings import Limits
 from eigenlab.errors import GraderFault
-from eigenlab.execution import pool, sandbox
-from eigenlab.execution.sandbox.seatbelt import profile
+from eigenlab.kernel import pool
+from eigenlab.sandbox.seatbelt import profile
 
 from .support import BIN, REPO, RIGHT, SECRET, Classroom, cell, insert, program, small_notebook
 from .support import eigenlab as command

@@ -4,8 +4,8 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 
-from eigenlab.results.safe_html import markdown_html
-from eigenlab.workflows.samples import model_answers
+from eigenlab.authoring.samples import model_answers
+from eigenlab.notebooks.safe_html import markdown_html
 
 from .support import DOUBLE, RIGHT, Classroom, cell, insert, small_notebook
 

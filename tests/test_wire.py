@@ -14,9 +14,9 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from eigenlab.execution import calls
-from eigenlab.execution.values import Opaque
-from eigenlab.execution.wire import BadMessage, Channel
+from eigenlab.kernel import calls
+from eigenlab.kernel.values import Opaque
+from eigenlab.kernel.wire import BadMessage, Channel
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from ..errors import EigenlabError, GraderFault
-from ..execution import pool
+from ..kernel import pool
 from ..version import __version__
 
 

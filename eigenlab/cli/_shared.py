@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..results.standings import Standings
+    from ..marks.standings import Standings
 
 
 def add_assignment(parser: ArgumentParser, optional: bool = False) -> None:
@@ -27,8 +27,8 @@ def short(path: Path) -> str:
 
 
 def warn_of_unfinished(standings: "Standings", nothing: str) -> None:
-    from ..results.standings import Status
-    from ..results.summary import some
+    from ..marks.standings import Status
+    from ..marks.summary import some
 
     if ungraded := standings.with_status(Status.STALE, Status.FAILED):
         name = standings.released.name

@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from collections.abc import Iterable
 
 from ..api import Course
-from ..execution import pool
+from ..kernel import pool
 from ._shared import add_assignment, say
 
 

@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 from ..api import Course
-from ..execution import pool
+from ..kernel import pool
 from ._shared import say
 
 
 def demo() -> int:
     pool.start()  # it imports its libraries while we import ours
-    from ..results.summary import marks_table
+    from ..authoring.samples import SAMPLES
+    from ..marks.summary import marks_table
     from ..workflows.demo import DEMO_FOLDER
-    from ..workflows.samples import SAMPLES
 
     shown = Course.demo(progress=True)
     for standings in shown.standings:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, ArgumentTypeError
 
 from ..api import Course
-from ..execution import pool
+from ..kernel import pool
 from ._shared import add_assignment, say
 
 
@@ -24,7 +24,7 @@ def grade(
 ) -> int:
     if not scheduler:
         pool.start()  # it imports its libraries while we import ours
-    from ..results.summary import summary
+    from ..marks.summary import summary
 
     course = Course()
     outcome = course.grade(

@@ -33,11 +33,11 @@ def mark(
 ) -> None:
     import webbrowser
 
-    from ..course.folder import Course
+    from ..course.folder import CourseFolder
     from ..marking.server import change_team, opened
-    from ..results.marking.team import INSTRUCTOR
+    from ..marking.team import INSTRUCTOR
 
-    course = Course.open(Path())
+    course = CourseFolder.open(Path())
     change_team(course, assignment, marker, revoke)
     say(*(f"Revoked the link of {name}. Their marks stay." for name in revoke))
     if revoke and not marker:

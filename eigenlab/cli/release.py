@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 
 from ..api import Course
-from ..execution import pool
+from ..kernel import pool
 from ._shared import add_assignment, say, short
 
 

@@ -14,6 +14,6 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def status(assignment: str, everything: bool) -> None:
-    from ..results.summary import summary
+    from ..marks.summary import summary
 
     say(*summary(Course().status(assignment), everything))

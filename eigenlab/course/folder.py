@@ -34,7 +34,7 @@ _OWN_FILES = (
 _LONGEST_WAIT_SECONDS = 3600
 
 
-class Course:
+class CourseFolder:
     def __init__(self, config: Config, directory: "CourseDirectory | None" = None) -> None:
         self.config = config
         if directory:
@@ -49,7 +49,7 @@ class Course:
         _put_scripts_on_path()
 
     @classmethod
-    def open(cls, root: Path) -> "Course":
+    def open(cls, root: Path) -> "CourseFolder":
         config = read_config(root.resolve())
         config.CourseDirectory.setdefault("root", str(root.resolve()))
         add_hooks(config)
@@ -163,7 +163,7 @@ def add_hooks(config: Config) -> None:
     config.HTMLExporter.filters = {"markdown2html": f"{hooks}.marking.cell_html"}
     config.HTMLExporter.template_name = "marking"
     config.HTMLExporter.extra_template_basedirs = [
-        str(Path(__file__).resolve().parents[1] / "results/templates"),
+        str(Path(__file__).resolve().parents[1] / "reports/templates"),
         str(Path(nbgrader.origin).parent / "server_extensions/formgrader/templates"),
     ]
 

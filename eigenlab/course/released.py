@@ -18,7 +18,7 @@ from ..notebooks.revisions import carry_over
 from ..version import __version__
 from . import tables
 from .bundle import Bundle
-from .folder import Course
+from .folder import CourseFolder
 from .settings import Limits
 
 
@@ -28,13 +28,13 @@ class NotReleased(EigenlabError):
 
 @dataclass
 class Released:
-    course: Course
+    course: CourseFolder
     name: str
     masters: list[Master]
     source_digests: dict[str, str]
 
     @classmethod
-    def load(cls, course: Course, name: str) -> "Released":
+    def load(cls, course: CourseFolder, name: str) -> "Released":
         course.require(name)
         with tables.transaction(course) as db:
             known = select(tables.notebooks.c.name).where(
@@ -141,14 +141,14 @@ class Released:
         return ["1.0.0", limits, self.students_own, self._support_digest]
 
 
-def handed_in(course: Course, assignment: str, student: str) -> dict[str, Path]:
+def handed_in(course: CourseFolder, assignment: str, student: str) -> dict[str, Path]:
     files = files_under(course.path("submitted", assignment, student))
     return {
         name: path for name, path in files.items() if name not in (TIMESTAMP_FILE, RECEIPT_FILE)
     }
 
 
-def support_files(course: Course, assignment: str) -> dict[str, Path]:
+def support_files(course: CourseFolder, assignment: str) -> dict[str, Path]:
     source = course.path("source", assignment)
     ignored = [*course.setting("ignore"), "*.ipynb"]
     # As nbgrader finds them, but it would read the brackets in a folder's name as a pattern.

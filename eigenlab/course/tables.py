@@ -31,7 +31,7 @@ from sqlalchemy import (
 from sqlalchemy.exc import DatabaseError
 
 from ..errors import EigenlabError
-from .folder import Course
+from .folder import CourseFolder
 
 FORMAT = 2  # the first had no table to say so
 KEY_FILE = ".graded"
@@ -92,7 +92,7 @@ grades = _nbgraders(
 
 
 @contextmanager
-def database(course: Course) -> Iterator[Engine]:
+def database(course: CourseFolder) -> Iterator[Engine]:
     url = course.setting("db_url")
     # A marker may be saving a mark, so wait for SQLite's lock longer than its usual 5 s.
     patience = {"timeout": _WAIT_SECONDS} if url.startswith("sqlite") else {}
@@ -107,12 +107,12 @@ def database(course: Course) -> Iterator[Engine]:
 
 
 @contextmanager
-def transaction(course: Course) -> Iterator[Connection]:
+def transaction(course: CourseFolder) -> Iterator[Connection]:
     with database(course) as engine, engine.begin() as connection:
         yield connection
 
 
-def _prepare(course: Course, engine: Engine) -> None:
+def _prepare(course: CourseFolder, engine: Engine) -> None:
     file = course.gradebook_file
     present = set(inspect(engine).get_table_names()) if not file or file.exists() else set()
     if masters.name not in present:
@@ -138,7 +138,7 @@ def _prepare(course: Course, engine: Engine) -> None:
             db.execute(insert(formats).values(version=FORMAT))
 
 
-def _create_nbgraders(course: Course, engine: Engine) -> None:
+def _create_nbgraders(course: CourseFolder, engine: Engine) -> None:
     """As nbgrader would, but it takes seconds to ask another process for the version."""
     from alembic.runtime.migration import MigrationContext
     from alembic.script import ScriptDirectory
@@ -151,7 +151,7 @@ def _create_nbgraders(course: Course, engine: Engine) -> None:
     course.gradebook().close()
 
 
-def _refuse_if_lost(course: Course) -> None:
+def _refuse_if_lost(course: CourseFolder) -> None:
     for assignment in course.assignments():
         for student in course.students_in("autograded", assignment):
             was_graded = (course.path("autograded", assignment, student) / KEY_FILE).exists()

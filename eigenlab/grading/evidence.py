@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..execution.handles import is_handle
-from ..execution.kernel import Kernel
+from ..kernel.client import Kernel
+from ..kernel.handles import is_handle
 
 NOTE_SIDE = "_note_side_"
 _LONGEST = 600

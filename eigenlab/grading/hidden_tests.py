@@ -14,12 +14,12 @@ from typing import Any
 
 from ..course.settings import Limits
 from ..errors import GraderFault
-from ..execution.calls import FromOtherProcess
-from ..execution.deadline import deadline
-from ..execution.kernel import Kernel
-from ..execution.meter import KernelLost
-from ..execution.outputs import Output, Outputs, plain
 from ..files import MB
+from ..kernel.calls import FromOtherProcess
+from ..kernel.client import Kernel
+from ..kernel.deadline import deadline
+from ..kernel.meter import KernelLost
+from ..kernel.outputs import Output, Outputs, plain
 from ..notebooks.code import Statement, bound_by, free_names, statements, written_files
 from ..notebooks.master import Master, MasterCell, Role
 from ..notebooks.trusted import judges, parts_of

@@ -8,10 +8,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from .. import sandbox
 from ..archives import folder_members
-from ..execution import sandbox
-from ..execution.deadline import deadline
-from ..execution.scratch import Scratch
+from ..kernel.deadline import deadline
+from ..kernel.scratch import Scratch
 from ..notebooks.handin import Found, find_notebooks
 from ..notebooks.master import Master
 from ..notebooks.rebuild import Cell, Rebuilt, rebuild

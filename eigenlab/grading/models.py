@@ -6,9 +6,9 @@ from typing import Any
 
 from ..course.settings import Limits
 from ..errors import GraderFault
-from ..execution.kernel import Budget, Kernel
-from ..execution.meter import KernelLost
-from ..execution.scratch import Scratch
+from ..kernel.client import Budget, Kernel
+from ..kernel.meter import KernelLost
+from ..kernel.scratch import Scratch
 from ..notebooks.master import Master
 from .program import model_program
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ..course.settings import Limits
-from ..execution.kernel import Budget, Kernel, Ran
-from ..execution.meter import KernelLost
-from ..execution.outputs import error
+from ..kernel.client import Budget, Kernel, Ran
+from ..kernel.meter import KernelLost
+from ..kernel.outputs import error
 from ..notebooks.code import Statement, bound_by, free_names, joined, runnable, statements
 from ..notebooks.master import Master, Role
 from ..notebooks.rebuild import Cell, Rebuilt

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
-from ..execution.kernel import Kernel
-from ..execution.outputs import note
-from ..execution.scratch import Scratch
 from ..files import digest
+from ..kernel.client import Kernel
+from ..kernel.outputs import note
+from ..kernel.scratch import Scratch
 from ..notebooks.code import bound_by, free_names
 from ..notebooks.handin import Found
 from ..notebooks.master import Master, Role

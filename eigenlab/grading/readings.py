@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
 
-from ..execution.kernel import Kernel
-from ..execution.scratch import Scratch
+from ..kernel.client import Kernel
+from ..kernel.scratch import Scratch
 from ..notebooks.code import written_files
 from ..notebooks.handin import Found
 from ..notebooks.master import Master, Role

@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path
 
 from ..errors import GraderFault
-from ..execution import pool
-from ..execution.sandbox import AUTO, canary
 from ..files import MB, files_under, write_files
+from ..kernel import canary, pool
+from ..sandbox import AUTO
 from ..version import __version__
 from .judge import judge
 from .verdicts import Job, Verdict

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..course.settings import Limits
-from ..execution.kernel import Budget, Kernel
-from ..execution.scratch import Scratch
+from ..kernel.client import Budget, Kernel
+from ..kernel.scratch import Scratch
 from ..notebooks.master import Master, Role
 from ..notebooks.notebook import HandedCell
 from ..notebooks.rebuild import rebuild

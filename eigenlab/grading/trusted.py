@@ -11,23 +11,17 @@ from pathlib import Path
 
 from ..course.settings import Limits
 from ..errors import GraderFault
-from ..execution.calls import FromOtherProcess
-from ..execution.kernel import Budget, Kernel
-from ..execution.meter import KernelDied, KernelLost
-from ..execution.outputs import Output, error, note, plain
+from ..kernel.calls import FromOtherProcess
+from ..kernel.client import Budget, Kernel
+from ..kernel.meter import KernelDied, KernelLost
+from ..kernel.outputs import Output, error, note, plain
 from ..notebooks.code import bound_by, joined, runnable
 from ..notebooks.master import Master, MasterCell, Role
 from ..notebooks.rebuild import Cell, Rebuilt
 from ..notebooks.trusted import parts_of
 from .hidden_tests import Examiner, check_own_data, naming_faults
 from .models import Models
-from .program import (
-    Step,
-    contested_steps,
-    other_readings,
-    setup_statements,
-    steps_for_marks,
-)
+from .program import Step, contested_steps, other_readings, setup_statements, steps_for_marks
 from .scores import points_for
 from .verdicts import Mistake, NotebookVerdict, TestResult
 

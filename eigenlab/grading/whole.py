@@ -4,8 +4,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
-from ..execution.meter import KernelLost
-from ..execution.outputs import error
+from ..kernel.meter import KernelLost
+from ..kernel.outputs import error
 from ..notebooks.code import free_names, needed
 from ..notebooks.master import Role
 from ..notebooks.rebuild import Cell

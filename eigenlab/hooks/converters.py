@@ -5,15 +5,15 @@ from contextlib import contextmanager
 
 from nbgrader.converters import BaseConverter, NbGraderException
 
-from ..course.folder import Course
+from ..course.folder import CourseFolder
 from ..errors import EigenlabError, GraderFault
 
 
 @contextmanager
-def refusing_in_one_line(converter: BaseConverter) -> Iterator[Course]:
+def refusing_in_one_line(converter: BaseConverter) -> Iterator[CourseFolder]:
     """Give the converter's course, and turn our errors into the kind that nbgrader expects."""
     try:
-        yield Course(converter.config, converter.coursedir)
+        yield CourseFolder(converter.config, converter.coursedir)
     except (EigenlabError, GraderFault) as error:
         converter.log.error("%s", error)
         raise NbGraderException(str(error)) from None

@@ -6,11 +6,11 @@ from pathlib import Path
 from nbgrader.api import Gradebook
 from nbgrader.plugins import ExportPlugin
 
-from ..course.folder import Course
+from ..course.folder import CourseFolder
 from ..course.released import Released
 from ..errors import EigenlabError
-from ..results.export import Cell, write_csv
-from ..results.standings import Status, read_standings
+from ..marks.export import Cell, write_csv
+from ..marks.standings import Status, read_standings
 
 # nbgrader's own columns, and the status.
 _HEADER = (
@@ -27,7 +27,7 @@ class MarksExport(ExportPlugin):
             raise SystemExit(str(error)) from error
 
     def _rows(self, gradebook: Gradebook) -> Iterator[list[Cell]]:
-        course = Course(self.config)
+        course = CourseFolder(self.config)
         emails = {student.id: student.email for student in gradebook.students}
         for assignment in gradebook.assignments:
             if not assignment.notebooks or (

@@ -7,8 +7,8 @@ from nbgrader.converters import NbGraderException
 
 from ..course.released import Released
 from ..files import copy_files, remove
-from ..results.feedback import HAVE_FEEDBACK, FeedbackWriter, exchange_files, remove_outdated
-from ..results.standings import Standing, read_standings
+from ..marks.standings import Standing, read_standings
+from ..reports.feedback import HAVE_FEEDBACK, FeedbackWriter, exchange_files, remove_outdated
 from .converters import refusing_in_one_line
 
 

@@ -12,11 +12,11 @@ from nbconvert.preprocessors import Preprocessor
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell, new_output
 
-from ..course.folder import Course
+from ..course.folder import CourseFolder
 from ..course.released import Released
 from ..errors import EigenlabError
 from ..notebooks.master import MasterCell, Role
-from ..results.safe_html import markdown_html, output_html
+from ..notebooks.safe_html import markdown_html, output_html
 
 Resources = dict[str, Any]
 
@@ -50,7 +50,7 @@ class PrepareForMarking(Preprocessor):
 
     def _guides(self, resources: Resources) -> dict[str, NotebookNode]:
         with suppress(EigenlabError):  # released without Eigenlab, so there is no master
-            released = Released.load(Course(self.config), resources.get("assignment_id", ""))
+            released = Released.load(CourseFolder(self.config), resources.get("assignment_id", ""))
             return {
                 cell.grade_id: _guide(cell)
                 for master in released.masters

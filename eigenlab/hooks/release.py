@@ -6,7 +6,7 @@ from typing import Any
 from nbconvert.exporters import NotebookExporter
 
 from ..api import Course
-from ..workflows.furnish import furnish
+from ..authoring.kit import furnish
 from .converters import refusing_in_one_line
 
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from ..course.folder import Course
+from ..course.folder import CourseFolder
 from .listings import Listing, read_listing
 from .people import People
 from .sheets import Row, heading, number_in
@@ -21,13 +21,13 @@ class Adjustment:
     reason: str
 
 
-def adjustments_file(course: Course) -> Listing:
+def adjustments_file(course: CourseFolder) -> Listing:
     path = course.root / "adjustments.csv"
     return read_listing(course, path, _POINTS, "student,assignment,points,reason")
 
 
 def read_adjustments(
-    course: Course, assignment: str, people: People
+    course: CourseFolder, assignment: str, people: People
 ) -> tuple[dict[str, list[Adjustment]], list[str]]:
     listing = adjustments_file(course)
     found: dict[str, list[Adjustment]] = defaultdict(list)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 
-from ..course.folder import Course
+from ..course.folder import CourseFolder
 from ..files import MB, digest, digest_files, files_under, replacing
 from ..notebooks.receipts import RECEIPT_FILE, SECRET_FILE, TIMESTAMP_FILE, handed_in_at, receipt_in
 from .downloads import Delivery
@@ -52,7 +52,7 @@ def attempts_from(deliveries: list[Delivery], notebooks: Sequence[str]) -> list[
 
 
 def file_attempts(
-    course: Course, assignment: str, student: str, system: str, attempts: list[Attempt]
+    course: CourseFolder, assignment: str, student: str, system: str, attempts: list[Attempt]
 ) -> tuple[str, list[str]]:
     """Return "new", "updated" or "unchanged", and anything that the instructor should know."""
     current = course.path("submitted", assignment, student)
@@ -99,11 +99,11 @@ def file_attempts(
     return change, notes
 
 
-def archive_of(course: Course, assignment: str, student: str) -> Path:
+def archive_of(course: CourseFolder, assignment: str, student: str) -> Path:
     return course.root / "attempts" / student / assignment
 
 
-def stored_attempts(course: Course, assignment: str, student: str) -> dict[datetime, Path]:
+def stored_attempts(course: CourseFolder, assignment: str, student: str) -> dict[datetime, Path]:
     """Those that have a time. Of two with the same, the one that was last in submitted/."""
     kept = archive_of(course, assignment, student).glob("[!.]*/")
     found = {}
@@ -121,7 +121,9 @@ def is_held_back(folder: Path) -> bool:
     return bool(receipt_in(folder).get(_HELD_BACK))
 
 
-def bring_back(course: Course, assignment: str, student: str, attempt: Path, held: bool) -> None:
+def bring_back(
+    course: CourseFolder, assignment: str, student: str, attempt: Path, held: bool
+) -> None:
     """Put a kept attempt in submitted/. `held` says that a later one does not count."""
     current = course.path("submitted", assignment, student)
     with replacing(current) as new:

@@ -1,9 +1,9 @@
 """Recognise which system a download is from, and so whose files are whose."""
 
 from ..archives import Member
-from .lms import NO_SYSTEM, SYSTEMS
-from .lms.plain import FOLDERS as PLAIN
-from .lms.system import Context, Delivery, Download, Matches, inside_only_folder
+from ..lms import NO_SYSTEM, SYSTEMS
+from ..lms.plain import FOLDERS as PLAIN
+from ..lms.system import Context, Delivery, Download, Matches, inside_only_folder
 
 __all__ = ["PLAIN", "Context", "Delivery", "Download", "Matches", "recognise"]
 

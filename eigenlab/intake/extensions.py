@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from ..course.folder import Course
+from ..course.folder import CourseFolder
 from .dates import parse_time
 from .listings import Listing, read_listing
 from .people import People
@@ -14,13 +14,16 @@ _DAYS = ("days", "extradays")
 _MOST_DAYS = 3650
 
 
-def extensions_file(course: Course) -> Listing:
+def extensions_file(course: CourseFolder) -> Listing:
     path = course.root / course.lateness.extensions
     return read_listing(course, path, _DUE + _DAYS, "student,assignment,due,days")
 
 
 def read_extensions(
-    course: Course, assignment: str, people: People, granted: dict[str, datetime] | None = None
+    course: CourseFolder,
+    assignment: str,
+    people: People,
+    granted: dict[str, datetime] | None = None,
 ) -> tuple[dict[str, Extension], list[str]]:
     """Each student's extension, and a warning for each row that names no one yet.
 
@@ -39,7 +42,7 @@ def read_extensions(
     return {**standing, **(granted or {}), **one_off}, warnings
 
 
-def _extension(course: Course, listing: Listing, row: Row) -> Extension:
+def _extension(course: CourseFolder, listing: Listing, row: Row) -> Extension:
     due, days = listing.cell(row, *_DUE), listing.cell(row, *_DAYS)
     if bool(due) == bool(days):
         raise listing.error(row, "give either a new due date or a number of days.")

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from ..course.folder import Course
+from ..course.folder import CourseFolder
 from .facts import Facts
 from .listings import Listing, read_listing
 from .people import People
@@ -27,11 +27,13 @@ class Groups:
         return {heading(n): n for n in self.members if heading(n) and counts[heading(n)] == 1}
 
 
-def groups_file(course: Course) -> Listing:
+def groups_file(course: CourseFolder) -> Listing:
     return read_listing(course, course.root / "groups.csv", _GROUP, "assignment,group,student")
 
 
-def read_groups(course: Course, assignment: str, people: People, facts: dict[str, Facts]) -> Groups:
+def read_groups(
+    course: CourseFolder, assignment: str, people: People, facts: dict[str, Facts]
+) -> Groups:
     listing = groups_file(course)
     spellings: dict[str, str] = {}
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..course.folder import Course
+from ..course.folder import CourseFolder
 from ..course.settings import About, read_section
 from ..errors import EigenlabError
 from .people import People
@@ -40,7 +40,7 @@ class Listing:
     def warn(self, row: Row, problem: str) -> None:
         self.warnings.append(str(self.error(row, problem)))
 
-    def rows_for(self, course: Course, assignment: str) -> Iterator[Row]:
+    def rows_for(self, course: CourseFolder, assignment: str) -> Iterator[Row]:
         known = {name.casefold() for name in course.assignments()} if self.rows else set()
         for row in self.rows:
             if (which := self.assignment(row)) and which.casefold() not in known:
@@ -65,11 +65,11 @@ class Listing:
         return self.sheet.doubts if self.sheet else []
 
 
-def course_encoding(course: Course) -> str | None:
+def course_encoding(course: CourseFolder) -> str | None:
     return read_section(course.config, About).encoding or None
 
 
-def read_listing(course: Course, path: Path, needs: tuple[str, ...], example: str) -> Listing:
+def read_listing(course: CourseFolder, path: Path, needs: tuple[str, ...], example: str) -> Listing:
     """Its header is the first row that has a column for the student and one of `needs`."""
     if not path.is_file():
         return Listing(path.name)

@@ -7,9 +7,9 @@ from datetime import datetime, tzinfo
 from pathlib import Path
 
 from ..errors import EigenlabError
+from ..lms import NO_SYSTEM, SYSTEMS, system_named
+from ..lms.system import EMAIL, FIRST, ID, LAST, LOGIN, NAME, Entry, System
 from .dates import parse_time
-from .lms import NO_SYSTEM, SYSTEMS, system_named
-from .lms.system import EMAIL, FIRST, ID, LAST, LOGIN, NAME, Entry, System
 from .people import People, Person, key, value_of
 from .sheets import Row, Sheet, heading, number_in, read_sheet
 

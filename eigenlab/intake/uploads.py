@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from ..archives import ZIP_ERRORS, Member, folder_members, zip_members
-from ..course.folder import Course
+from ..course.folder import CourseFolder
 from ..files import MB
 from ..notebooks.receipts import RECEIPT_FILE, TIMESTAMP_FILE
 from .attempts import Attempt, attempt_of, stored_attempts
@@ -20,7 +20,7 @@ _CELL_ID = re.compile(rb'"(?:grade_)?id": ?"([^"\\]{1,200})"')
 
 
 class Uploads:
-    def __init__(self, course: Course, assignment: str) -> None:
+    def __init__(self, course: CourseFolder, assignment: str) -> None:
         self._course, self._assignment = course, assignment
         self._largest = course.limits.file_mb * MB
         sources = sorted(course.path("source", assignment).glob("*.ipynb"))

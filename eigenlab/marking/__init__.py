@@ -1,1 +1,1 @@
-"""The marking page: a small Flask application over results/marking/."""
+"""Marking by hand: the page, rubrics and the team."""

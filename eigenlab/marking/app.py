@@ -9,7 +9,7 @@ from werkzeug.exceptions import HTTPException
 
 from ..errors import EigenlabError
 from ..files import MB
-from ..results.marking import team
+from . import team
 from .pile import Desk
 from .routes import routes
 

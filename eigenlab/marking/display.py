@@ -7,9 +7,9 @@ from pathlib import Path
 from markupsafe import Markup
 
 from ..notebooks.master import Master, MasterCell
-from ..results.marking.answers import Cell
-from ..results.marking.questions import Question, without_delimiters
-from ..results.safe_html import code_html, markdown_html, output_html
+from ..notebooks.safe_html import code_html, markdown_html, output_html
+from .answers import Cell
+from .questions import Question, without_delimiters
 
 _MOST_COMPARED = 2000  # words; comparing takes time in their square
 

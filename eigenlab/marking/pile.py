@@ -11,17 +11,17 @@ from threading import Lock
 from sqlalchemy import Connection, Engine, String, cast, select
 
 from ..course import tables
-from ..course.folder import Course
+from ..course.folder import CourseFolder
 from ..course.released import Released
 from ..errors import EigenlabError
 from ..files import digest
+from ..marks.standings import CellName, Standing, Status, read_standings
 from ..notebooks.master import squeezed
-from ..results.marking.answers import answers_in, graded_cells
-from ..results.marking.questions import Question, questions_of
-from ..results.marking.revising import settle_file
-from ..results.marking.similarity import by_similarity
-from ..results.marking.tables import writing
-from ..results.standings import CellName, Standing, Status, read_standings
+from .answers import answers_in, graded_cells
+from .questions import Question, questions_of
+from .revising import settle_file
+from .similarity import by_similarity
+from .tables import writing
 
 _LONGEST_COMPARED = 3000
 
@@ -117,7 +117,7 @@ class Pile:
 class Desk:
     """An assignment that is open for marking."""
 
-    def __init__(self, course: Course, assignment: str, engine: Engine) -> None:
+    def __init__(self, course: CourseFolder, assignment: str, engine: Engine) -> None:
         self.course, self.assignment, self.engine = course, assignment, engine
         self._reading, self._state = Lock(), self._current_state()
         self.pile = self._new_pile({})

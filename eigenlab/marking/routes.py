@@ -7,13 +7,12 @@ from typing import Any
 from flask import Blueprint, Response, abort, g, render_template, request, send_file
 
 from ..errors import EigenlabError
-from ..results.marking import marks, team
-from ..results.marking.questions import Question
-from ..results.marking.revising import effect_of, revise, settle_file
-from ..results.marking.rubrics import read_items, read_points, rubric_of
-from ..results.marking.tables import writing
-from . import views
+from . import marks, team, views
 from .pile import Pile
+from .questions import Question
+from .revising import effect_of, revise, settle_file
+from .rubrics import read_items, read_points, rubric_of
+from .tables import writing
 from .views import Data
 
 routes = Blueprint(

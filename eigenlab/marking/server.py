@@ -10,11 +10,11 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ..course import tables
-from ..course.folder import Course
+from ..course.folder import CourseFolder
 from ..course.released import Released
 from ..errors import EigenlabError
-from ..results.marking import team
-from ..results.marking.tables import writing
+from . import team
+from .tables import writing
 
 LOOPBACK = "127.0.0.1"
 _USUAL_PORT = 8470
@@ -33,7 +33,7 @@ class Site:
 
 
 def change_team(
-    course: Course, assignment: str, invited: Sequence[str] = (), revoked: Sequence[str] = ()
+    course: CourseFolder, assignment: str, invited: Sequence[str] = (), revoked: Sequence[str] = ()
 ) -> dict[str, str]:
     """It takes effect at once, even on a page that is being served."""
     Released.load(course, assignment)
@@ -48,7 +48,7 @@ def change_team(
 
 @contextmanager
 def opened(
-    course: Course, assignment: str, host: str = LOOPBACK, port: int | None = None
+    course: CourseFolder, assignment: str, host: str = LOOPBACK, port: int | None = None
 ) -> Iterator[Site]:
     tokens = change_team(course, assignment)
     note = course.state / "marking" / f"{assignment}.address"

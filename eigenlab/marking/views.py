@@ -10,13 +10,12 @@ from sqlalchemy import Connection, select
 
 from ..errors import EigenlabError
 from ..files import files_under
-from ..results.marking import tables, team
-from ..results.marking.answers import Answer, Cell, answer_in, graded_cells
-from ..results.marking.marks import Marked, answer_digest, marks_of
-from ..results.marking.questions import Question
-from ..results.marking.rubrics import Rubric, rubric_of
-from . import display
+from . import display, tables, team
+from .answers import Answer, Cell, answer_in, graded_cells
+from .marks import Marked, answer_digest, marks_of
 from .pile import Pile
+from .questions import Question
+from .rubrics import Rubric, rubric_of
 
 Data = dict[str, Any]
 _EXCERPT = 90

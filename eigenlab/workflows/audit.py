@@ -7,16 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..authoring.kit import CHECKS_FILE, furnish, source_masters
+from ..authoring.mutants import mutants
 from ..course.bank import Bank, Entry, bank_files, load_bank
-from ..course.folder import Course
+from ..course.folder import CourseFolder
 from ..errors import EigenlabError
-from ..execution import pool
 from ..files import copy_files, files_under
 from ..grading.trial import Trial, TrialResult, try_answer
+from ..grading.workers import default_jobs
+from ..kernel import pool
 from ..notebooks.master import Master
-from ..notebooks.mutants import mutants
-from .furnish import CHECKS_FILE, furnish, source_masters
-from .runners import default_jobs
 
 LEAST_NAMED = 0.9
 _LEAST_RIGHT_ANSWERS, _LEAST_MISTAKES = 3, 4
@@ -40,7 +40,7 @@ class FunctionAudit:
 
 
 def audit(
-    course: Course, assignments: Sequence[str], only: str = "", with_mutants: bool = False
+    course: CourseFolder, assignments: Sequence[str], only: str = "", with_mutants: bool = False
 ) -> Iterator[FunctionAudit]:
     with (
         tempfile.TemporaryDirectory() as scratch,
@@ -86,7 +86,7 @@ def _has_check(support: Path, function: str) -> bool:
 
 
 def _exercises(
-    course: Course, assignments: Sequence[str], only: str
+    course: CourseFolder, assignments: Sequence[str], only: str
 ) -> Iterator[tuple[str, Master, str, Bank]]:
     for assignment in assignments:
         banks = bank_files(course.root, assignment)

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..archives import TOO_LONG, ZIP_ERRORS, Member, folder_members, zip_members
+from ..authoring.samples import remove_samples
 from ..course import tables
-from ..course.folder import Course
+from ..course.folder import CourseFolder
 from ..course.released import handed_in
 from ..errors import EigenlabError
 from ..files import MB
@@ -17,16 +18,15 @@ from ..intake.attempts import Attempt, attempts_from, file_attempts
 from ..intake.facts import load_facts, save_facts
 from ..intake.groups import read_groups
 from ..intake.listings import course_encoding
-from ..intake.lms import SYSTEMS, system_named
 from ..intake.people import People
 from ..intake.rosters import read_roster
 from ..intake.uploads import Uploads
-from ..results.lateness import LatePolicy
-from ..results.records import delete_rows, rows_on
-from .cutoff import apply_cutoff, mark_as_changed
-from .placing import Placing
-from .refile import folders_of, refile
-from .samples import remove_samples
+from ..lms import SYSTEMS, system_named
+from ..marks.cutoff import apply_cutoff, mark_as_changed
+from ..marks.lateness import LatePolicy
+from ..marks.moves import folders_of, refile
+from ..marks.ownership import Placing
+from ..marks.records import delete_rows, rows_on
 
 _MOST_SHOWN = 100  # characters of a path
 
@@ -43,7 +43,7 @@ class Collected:
 
 
 def collect(
-    course: Course,
+    course: CourseFolder,
     assignment: str,
     path: Path,
     roster_path: Path | None = None,
@@ -153,7 +153,7 @@ def _add_notes(collected: Collected, placing: Placing, untimed: list[str]) -> No
         collected.notes.append(str(error))
 
 
-def _checked_members(course: Course, path: Path, stack: ExitStack) -> list[Member]:
+def _checked_members(course: CourseFolder, path: Path, stack: ExitStack) -> list[Member]:
     if not path.exists():
         raise EigenlabError(f"There is no file or folder {path}.")
     try:

@@ -5,19 +5,8 @@ import shutil
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..course.folder import Course
-from ..course.released import Released
-from ..course.settings import CONFIG_FILE
-from ..errors import EigenlabError
-from ..files import remove
-from ..results.standings import Standings, read_standings
-from .grade import grade_class
-from .init import TEMPLATE, copy_course
-from .progress import Progress
-from .release import release
-from .runners import local_runner
-from .sample_class import CLASSMATES, hand_in_classmates, sharing_one_run
-from .samples import (
+from ..authoring.sample_class import CLASSMATES, hand_in_classmates, sharing_one_run
+from ..authoring.samples import (
     MADE_BY_DEMO,
     SAMPLES,
     hand_in,
@@ -25,6 +14,17 @@ from .samples import (
     partly_right_answers,
     remove_samples,
 )
+from ..course.folder import CourseFolder
+from ..course.released import Released
+from ..course.settings import CONFIG_FILE
+from ..errors import EigenlabError
+from ..files import remove
+from ..grading.workers import local_runner
+from ..marks.standings import Standings, read_standings
+from ..progress import Progress
+from .grade import grade_class
+from .init import TEMPLATE, copy_course
+from .release import release
 
 DEMO_FOLDER = "eigenlab-demo"
 
@@ -49,7 +49,7 @@ def demo(here: Path, progress: bool = False) -> Demo:
             shown.faults |= grade_class(released, runner, CLASSMATES).faults
         shown.standings.append(read_standings(released))
     if assignments and (here / CONFIG_FILE).exists():
-        shown.copied_here = show_samples(course, Course.open(here))
+        shown.copied_here = show_samples(course, CourseFolder.open(here))
     return shown
 
 
@@ -68,7 +68,7 @@ def build_demo(here: Path) -> list[Released]:
     (root / MADE_BY_DEMO).touch()
     copy_course(here if (here / CONFIG_FILE).exists() else TEMPLATE, root)
 
-    course, assignments = Course.open(root), []
+    course, assignments = CourseFolder.open(root), []
     for name in course.assignments():
         release(course, name)
         released = Released.load(course, name)
@@ -85,7 +85,7 @@ def build_demo(here: Path) -> list[Released]:
     return assignments
 
 
-def show_samples(demo: Course, course: Course) -> bool:
+def show_samples(demo: CourseFolder, course: CourseFolder) -> bool:
     """Copy the graded samples to the course's autograded/, unless it has real work anywhere."""
     remove_samples(course)
     if any(any(course.step_folder(step).glob("[!.]*/")) for step in ("submitted", "autograded")):

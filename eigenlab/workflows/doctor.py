@@ -19,7 +19,7 @@ from ..files import MB
 from ..version import __version__
 
 if TYPE_CHECKING:
-    from ..execution.sandbox.canary import Choice
+    from ..kernel.canary import Choice
 
 _LEAST_FREE_MB = 50
 _SECONDS = 900
@@ -53,15 +53,14 @@ def doctor(root: Path) -> Iterator[Finding]:
 
 
 def _examine(root: Path) -> Iterator[Finding]:
-    from ..course.folder import Course
-    from ..execution import pool
-    from ..execution.sandbox import canary
+    from ..course.folder import CourseFolder
+    from ..kernel import canary, pool
 
     pool.start()
     yield _kernel_spec()
     settings, limits, hidden = Sandbox(), Limits(), []
     if (root / CONFIG_FILE).exists():
-        course = Course.open(root)
+        course = CourseFolder.open(root)
         settings, limits, hidden = course.sandbox, course.limits, course.private_folders()
         yield _disk("course folder", course.root, _LEAST_FREE_MB)
     else:
@@ -119,7 +118,7 @@ def _disk(subject: str, folder: Path, wanted_mb: float) -> Finding:
 
 
 def _memory(limits: Limits) -> Finding:
-    from .runners import available_memory, default_jobs
+    from ..grading.workers import available_memory, default_jobs
 
     free = available_memory() / MB
     if free < limits.memory_mb:
@@ -128,7 +127,7 @@ def _memory(limits: Limits) -> Finding:
 
 
 def _sandbox(choice: "Choice", settings: Sandbox) -> Iterator[Finding]:
-    from .runners import ADVICE
+    from ..grading.workers import ADVICE
 
     for trial in choice.trials:
         if trial.failure:

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..course import tables
-from ..course.folder import Course
+from ..course.folder import CourseFolder
 from ..course.released import Released
 from ..errors import EigenlabError
 from ..grading.verdicts import NotebookVerdict
+from ..marking.earned import Earned, items_earned
+from ..marks.standings import Standing, Standings, cell_query, read_standings
+from ..marks.store import Store
 from ..notebooks.master import Exercise, Master, MasterCell, Role
-from ..results.marking.earned import Earned, items_earned
-from ..results.standings import Standing, Standings, cell_query, read_standings
-from ..results.store import Store
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Explanation:
 
 
 def explain(
-    course: Course, assignment: str, student: str, exercise: str | None = None
+    course: CourseFolder, assignment: str, student: str, exercise: str | None = None
 ) -> Explanation:
     released = Released.load(course, assignment)
     standings = read_standings(released)

@@ -4,15 +4,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..course.folder import Course
+from ..course.folder import CourseFolder
 from ..course.released import NotReleased, Released
 from ..course.settings import CONFIG_FILE, About, read_section
 from ..errors import EigenlabError
 from ..intake.listings import course_encoding
-from ..results.export import write_marks
-from ..results.fill_sheet import Filled, fill_sheet
-from ..results.standings import Standings, read_standings
-from ..results.totals import Totals, add_up, write_totals
+from ..marks.export import write_marks
+from ..marks.fill_sheet import Filled, fill_sheet
+from ..marks.standings import Standings, read_standings
+from ..marks.totals import Totals, add_up, write_totals
 
 
 @dataclass
@@ -22,7 +22,7 @@ class Exported:
 
 
 def export(
-    course: Course,
+    course: CourseFolder,
     assignment: str,
     output: Path,
     into: Path | None = None,
@@ -41,7 +41,7 @@ def export(
     return Exported(standings)
 
 
-def export_all(course: Course, output: Path) -> Totals:
+def export_all(course: CourseFolder, output: Path) -> Totals:
     course.refuse_as_output(output)
     term = []
     for name in course.assignments():
@@ -54,7 +54,7 @@ def export_all(course: Course, output: Path) -> Totals:
     return totals
 
 
-def _weights(course: Course) -> dict[str, float]:
+def _weights(course: CourseFolder) -> dict[str, float]:
     weights = read_section(course.config, About).weights
     for name, weight in weights.items():
         if name not in course.assignments():

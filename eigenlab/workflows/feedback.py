@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..course.folder import Course
+from ..course.folder import CourseFolder
 from ..course.released import Released
-from ..results.feedback import write_feedback
-from ..results.feedback_zip import write_feedback_zip
-from ..results.standings import Standings, read_standings
+from ..marks.standings import Standings, read_standings
+from ..reports.feedback import write_feedback
+from ..reports.feedback_zip import write_feedback_zip
 
 
 @dataclass
@@ -17,7 +17,7 @@ class Feedback:
     notes: list[str]  # on the zip for the LMS
 
 
-def feedback(course: Course, assignment: str) -> Feedback:
+def feedback(course: CourseFolder, assignment: str) -> Feedback:
     with course.lock(course.require(assignment)):
         standings = read_standings(Released.load(course, assignment))
         pages = write_feedback(standings)

@@ -14,7 +14,7 @@ from pathlib import Path
 from sqlalchemy import select
 
 from ..course import tables
-from ..course.folder import Course
+from ..course.folder import CourseFolder
 from ..errors import EigenlabError
 from ..files import MB, files_under, remove, replacing
 from ..intake.adjustments import adjustments_file
@@ -25,11 +25,11 @@ from ..intake.groups import groups_file, read_groups
 from ..intake.listings import Listing, read_listing
 from ..intake.people import People, Person, kind_of, value_of
 from ..intake.sheets import MOST_MB, Sheet
+from ..marks.lateness import LatePolicy
+from ..marks.moves import DROPPED_FOLDER, folders_of, move_folder
+from ..marks.records import count_rows, delete_rows, hand_over, our_tables, rows_on
+from ..marks.standings import marked_by_hand
 from ..notebooks.receipts import RECEIPT_FILE, receipt_in
-from ..results.lateness import LatePolicy
-from ..results.records import count_rows, delete_rows, hand_over, our_tables, rows_on
-from ..results.standings import marked_by_hand
-from .refile import DROPPED_FOLDER, folders_of, move_folder
 
 _STEPS = ("submitted", "autograded", "feedback")
 Step = tuple[str, Callable[[], object]]  # what is held, and how to remove it
@@ -43,7 +43,7 @@ class Held:
     elsewhere: list[str] = field(default_factory=list)  # the instructor's own sheets and downloads
 
 
-def forget(course: Course, text: str, confirm: bool = False) -> Held:
+def forget(course: CourseFolder, text: str, confirm: bool = False) -> Held:
     with ExitStack() as stack:
         for name in [".collect", *course.assignments()] if confirm else ():
             stack.enter_context(course.lock(name))
@@ -62,7 +62,7 @@ def forget(course: Course, text: str, confirm: bool = False) -> Held:
         return held
 
 
-def _everyone(course: Course) -> People:
+def _everyone(course: CourseFolder) -> People:
     """With those of whom only traces are left, as after `nbgrader db student remove`."""
     with tables.transaction(course) as db:
         people = People.load(db)
@@ -77,7 +77,7 @@ def _everyone(course: Course) -> People:
 
 
 class _Search:
-    def __init__(self, course: Course, people: People, student: str) -> None:
+    def __init__(self, course: CourseFolder, people: People, student: str) -> None:
         self._course, self._people, self._student = course, people, student
         person = people.students[student]
         emails = [value_of(own) for own in person.keys if kind_of(own) == "email"]

@@ -7,21 +7,21 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
+from ..authoring.samples import remove_samples
 from ..course import tables
-from ..course.folder import Course
+from ..course.folder import CourseFolder
 from ..course.released import Released
 from ..errors import EigenlabError, GraderFault
+from ..grading.cluster import cluster_runner
 from ..grading.verdicts import Job, Verdict
+from ..grading.workers import Runner, local_runner
 from ..intake.people import People
-from ..results.lateness import LatePolicy
-from ..results.marking.answers import remember_answers
-from ..results.standings import marked_by_hand
-from ..results.store import Store
-from .cluster import cluster_runner
-from .cutoff import apply_cutoff
-from .progress import Progress
-from .runners import Runner, local_runner
-from .samples import remove_samples
+from ..marking.answers import remember_answers
+from ..marks.cutoff import apply_cutoff
+from ..marks.lateness import LatePolicy
+from ..marks.standings import marked_by_hand
+from ..marks.store import Store
+from ..progress import Progress
 
 
 @dataclass
@@ -33,7 +33,7 @@ class Outcome:
 
 
 def grade(
-    course: Course,
+    course: CourseFolder,
     assignment: str,
     students: Sequence[str] | None = None,
     jobs: int | None = None,
@@ -57,7 +57,7 @@ def grade(
 
 
 def _holders(
-    course: Course, assignment: str, present: list[str], students: Sequence[str]
+    course: CourseFolder, assignment: str, present: list[str], students: Sequence[str]
 ) -> list[str]:
     """Whose folders hold the work that counts for these students: for a group, only one."""
     with tables.transaction(course) as db:

@@ -4,7 +4,7 @@ import ast
 import re
 from pathlib import Path
 
-from ..course.folder import Course
+from ..course.folder import CourseFolder
 from ..course.settings import CONFIG_FILE
 from ..errors import EigenlabError
 from ..files import copy_files, files_under
@@ -39,17 +39,17 @@ def init(target: Path, origin: Path | None = None) -> None:
     if taken := [name for name in (*_FOLDERS, *_FILES) if (target / name).exists()]:
         raise EigenlabError(f"{target} already has {taken[0]}. Name a new or empty folder.")
     if origin:
-        _carry_over(Course.open(origin), origin.resolve(), target)
+        _carry_over(CourseFolder.open(origin), origin.resolve(), target)
     else:
         copy_course(TEMPLATE, target)
 
 
-def _carry_over(old: Course, origin: Path, target: Path) -> None:
+def _carry_over(old: CourseFolder, origin: Path, target: Path) -> None:
     if any(target.resolve().is_relative_to(old.root / name) for name in _FOLDERS):
         raise EigenlabError(f"{target} is among the files to be copied. Name a folder elsewhere.")
     copy_course(old.root, target)
     _copy_settings(origin, target)
-    new = Course.open(target)
+    new = CourseFolder.open(target)
     for name in old.assignments():  # its layout may not be the usual one
         copy_files(files_under(old.path("source", name), True), target / "source" / name)
     if new.root != target.resolve() or new.gradebook_file != new.root / "gradebook.db":

@@ -7,7 +7,7 @@ from typing import Any
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from ..course.folder import Course
+from ..course.folder import CourseFolder
 from ..errors import EigenlabError
 from ..files import replacing
 
@@ -63,7 +63,7 @@ No. The mean so far and the count are enough, so the memory needed does not grow
 === END SOLUTION ==="""
 
 
-def new(course: Course, name: str) -> Path:
+def new(course: CourseFolder, name: str) -> Path:
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
         raise EigenlabError(f"{name!r} cannot name an assignment. Use letters, digits, - and _.")
     folder = course.path("source", name)

@@ -8,20 +8,20 @@ from pathlib import Path
 
 from sqlalchemy import Connection, select
 
+from ..authoring.generate import generate_notebooks
+from ..authoring.kit import furnish
+from ..authoring.proof import prove
+from ..authoring.restructure import Changes, marks_to_drop, restructure
+from ..authoring.reweighting import revise_marks
+from ..authoring.stale_text import stale_text
 from ..course import tables
 from ..course.bank import bank_files
-from ..course.folder import Course
+from ..course.folder import CourseFolder
 from ..course.released import Released, save_master, support_files
 from ..errors import EigenlabError
 from ..files import copy_files, files_under, replacing
+from ..marks.export import write_csv
 from ..notebooks.master import Master
-from ..notebooks.stale_text import stale_text
-from ..results.export import write_csv
-from ..results.restructure import Changes, marks_to_drop, restructure
-from ..results.reweighting import revise_marks
-from .furnish import furnish
-from .generate import generate_notebooks
-from .proof import prove
 
 _DROPPED_FOLDER = "dropped-marks"
 
@@ -33,7 +33,7 @@ class Release:
 
 
 def make_release(
-    course: Course, assignment: str, rescale: bool = False, drop_marks: bool = False
+    course: CourseFolder, assignment: str, rescale: bool = False, drop_marks: bool = False
 ) -> Release:
     folder = course.path("release", course.require(assignment))
     with course.lock(assignment), tempfile.TemporaryDirectory() as scratch:
@@ -57,7 +57,7 @@ def make_release(
         return Release(write_zip(folder), warnings)
 
 
-def release(course: Course, assignment: str) -> Path:
+def release(course: CourseFolder, assignment: str) -> Path:
     """Write release/<assignment>/ and its zip, and return the zip."""
     return make_release(course, assignment).archive
 
@@ -70,13 +70,13 @@ def write_zip(folder: Path) -> Path:
     return target
 
 
-def generate(course: Course, assignment: str, into: Path, use_gradebook: bool) -> Path:
+def generate(course: CourseFolder, assignment: str, into: Path, use_gradebook: bool) -> Path:
     folder, _ = generate_notebooks(course, assignment, into, use_gradebook)
     copy_files(support_files(course, assignment), folder)
     return folder
 
 
-def refuse_changed_structure(course: Course, assignment: str) -> None:
+def refuse_changed_structure(course: CourseFolder, assignment: str) -> None:
     """Refuse if releasing the source as it stands would drop marks or comments given by hand."""
     with tempfile.TemporaryDirectory() as scratch:
         _, masters = generate_notebooks(course, assignment, Path(scratch), use_gradebook=False)
@@ -100,7 +100,7 @@ def _refuse_to_drop(db: Connection, assignment: str, changes: Changes) -> None:
 
 
 def _change_gradebook(
-    course: Course,
+    course: CourseFolder,
     db: Connection,
     assignment: str,
     changes: Changes,
@@ -129,7 +129,7 @@ def _change_gradebook(
 
 
 def _stale_text(
-    course: Course, assignment: str, earlier: list[Master], masters: list[Master]
+    course: CourseFolder, assignment: str, earlier: list[Master], masters: list[Master]
 ) -> list[str]:
     support = support_files(course, assignment)
     pages = {n: p.read_text("utf-8", "replace") for n, p in support.items() if n == "README.md"}

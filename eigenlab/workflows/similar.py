@@ -4,16 +4,16 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..course.folder import Course
+from ..course.folder import CourseFolder
 from ..course.released import Released
 from ..errors import EigenlabError
 from ..files import replacing
+from ..marking.answers import graded_cells
+from ..marks.export import write_csv
+from ..marks.standings import Standing, Status, read_standings
 from ..notebooks.master import Role
-from ..results.export import write_csv
-from ..results.likeness import Pair, Piece, rank_pairs
-from ..results.marking.answers import graded_cells
-from ..results.pages import render
-from ..results.standings import Standing, Status, read_standings
+from ..reports.pages import render
+from ..reports.similarity import Pair, Piece, rank_pairs
 
 _PAIRS_ON_THE_PAGE, _EXERCISES_FOR_A_PAIR, _MOST_SHOWN = 30, 4, 5000
 _FEWEST_LISTED = 100
@@ -27,7 +27,7 @@ class Similar:
     left_out: list[str]  # hand-ins that are not graded, or cannot be read
 
 
-def similar(course: Course, assignment: str, output: Path | None = None) -> Similar:
+def similar(course: CourseFolder, assignment: str, output: Path | None = None) -> Similar:
     if output:
         course.refuse_as_output(output)
     released = Released.load(course, assignment)

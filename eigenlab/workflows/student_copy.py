@@ -1,14 +1,14 @@
 """A working copy of the releases, for trying the course as a student."""
 
-from ..course.folder import Course
+from ..authoring.kit import CHECKS_FILE, KIT
+from ..course.folder import CourseFolder
 from ..files import copy_files, files_under
-from .furnish import CHECKS_FILE, KIT
 from .release import release
 
 FOLDER = "student-copy"
 
 
-def update_student_copy(course: Course) -> list[str]:
+def update_student_copy(course: CourseFolder) -> list[str]:
     """Add what is missing and refresh the kit. Returns the other files that differ, untouched."""
     kept = []
     for assignment in course.assignments():

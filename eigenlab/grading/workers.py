@@ -1,0 +1,87 @@
+"""Where hand-ins are judged, and how many at once."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+from ..course.folder import CourseFolder
+from ..course.settings import Limits, Sandbox, read_section
+from ..errors import EigenlabError
+from ..files import MB
+from ..kernel import canary, pool
+from .remote import judge_here
+from .verdicts import Job, Verdict
+
+_MEMORY_BESIDE_STUDENT_MB = 300
+ADVICE = (
+    "Install bubblewrap and libseccomp, or grade in Docker, as docs/sandbox.md shows. To grade "
+    "without a sandbox, set c.Sandbox.required = False in grader_config.py."
+)
+_log = logging.getLogger("eigenlab")
+
+
+@dataclass
+class Runner:
+    """Where jobs run, and how many to keep going at once."""
+
+    grade: Callable[[Job], Verdict]
+    width: int
+    backend: str = "auto"  # of the sandbox: the one asked for, until the canary has chosen
+
+
+def local_runner(course: CourseFolder, jobs: int | None = None) -> Runner:
+    """The canary runs before the first job, so that a run with nothing to grade stays quick."""
+    settings, lock = course.sandbox, threading.Lock()
+    lacking = {backend.name: backend.missing() for backend in canary.candidates(settings.backend)}
+    if settings.required and all(lacking.values()):
+        raise no_sandbox("This system", "; ".join(map(": ".join, lacking.items())))
+
+    @cache
+    def choice() -> canary.Choice:
+        tried = pool.run(canary.choose, settings.backend, False, course.private_folders())
+        # `release` and the demo waive the sandbox for the course's own code, which needs no word.
+        if not tried.is_safe and not read_section(course.config, Sandbox).required:
+            warn_of_no_sandbox("This system", tried.reasons)
+        return tried
+
+    def grade(job: Job) -> Verdict:
+        with lock:
+            tried = choice()
+        if settings.required and not tried.is_safe:
+            raise no_sandbox("This system", tried.reasons)
+        runner.backend = tried.backend
+        return judge_here(job, tried.backend)
+
+    runner = Runner(grade, jobs or default_jobs(course.limits), settings.backend)
+    return runner
+
+
+def no_sandbox(where: str, reasons: str = "") -> EigenlabError:
+    return EigenlabError(
+        f"{where} has no sandbox for students' code{f' ({reasons})' if reasons else ''}. {ADVICE}"
+    )
+
+
+def warn_of_no_sandbox(where: str, reasons: str) -> None:
+    _log.warning("%s has no sandbox (%s), so students' code runs with your rights.", where, reasons)
+
+
+def default_jobs(limits: Limits) -> int:
+    """One for each core, if there is memory for all of them to reach their limit."""
+    from joblib import cpu_count  # it knows of affinity and of containers' quotas
+
+    each = (limits.memory_mb + _MEMORY_BESIDE_STUDENT_MB) * MB
+    return int(max(1, min(cpu_count(), available_memory() // each)))
+
+
+def available_memory() -> int:
+    memory = int(psutil.virtual_memory().available)
+    with suppress(OSError, ValueError):
+        memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return memory

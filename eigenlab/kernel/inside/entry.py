@@ -1,0 +1,86 @@
+"""A new kernel's first steps: it confines itself, and only then takes requests."""
+
+import importlib
+import os
+import shutil
+import socket
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ... import sandbox
+from ...course.settings import Limits
+from ...sandbox import shared_memory
+from ...sandbox.backend import Backend
+from ...sandbox.system import limit_resources
+from .. import forkserver
+from ..pool import KERNEL_ENVIRONMENT
+
+
+def start(
+    backend: Backend,
+    supervisor: socket.socket,
+    judge: socket.socket,
+    program: Callable[[Any], None] | None,
+) -> None:
+    """Tell the supervisor this process's id, or why it could not be confined."""
+    with supervisor:
+        try:
+            # On macOS nothing has been imported yet, and this package is about to be hidden.
+            from ..wire import Channel
+
+            program = program or _kernel()
+            _move_in(backend.policy.scratch, backend.policy.home)
+            limit_resources(backend.policy.limits)
+            backend.enter()
+            sandbox.die_with_parent()
+        except Exception as error:
+            supervisor.sendall((str(error) or repr(error)).encode(errors="replace"))
+            return
+        listeners = [] if backend.listener is None else [backend.listener]
+        socket.send_fds(supervisor, [b"%d" % backend.pid()], listeners)
+        for listener in listeners:
+            os.close(listener)  # or students' code could answer its own calls
+    program(Channel(judge))
+
+
+def serve_judge(connection: socket.socket) -> None:
+    """Be a kernel that has no supervisor. The first message gives its folders and limits."""
+    from ..wire import Channel
+
+    channel, serve = Channel(connection), _kernel()
+    try:
+        told = channel.receive()
+        scratch, home = Path(told["scratch"]), Path(told["home"])
+        _move_in(scratch, home)
+        sandbox.confine(scratch, list(map(Path, told["hidden"])), Limits(**told["limits"]), home)
+    except Exception as error:
+        channel.send({"fault": f"the sandbox could not be set up: {error!r}"})
+        return
+    channel.send({})
+    serve(channel)
+
+
+def _kernel() -> Callable[[Any], None]:
+    forkserver.import_libraries()
+    from .kernel_loop import serve
+
+    return serve
+
+
+def _move_in(scratch: Path, home: Path) -> None:
+    os.chdir(scratch)
+    os.umask(0o022)
+    os.environ.clear()
+    tempfile.tempdir = folder = str(home.resolve())
+    os.environ.update(KERNEL_ENVIRONMENT, HOME=folder, TMPDIR=folder, JOBLIB_TEMP_FOLDER=folder)
+    if shared_memory.is_supported():
+        (start_up := Path(folder, ".python")).mkdir(exist_ok=True)
+        shutil.copyfile(shared_memory.__file__, start_up / "sitecustomize.py")
+        os.environ["PYTHONPATH"] = str(start_up)
+    else:
+        os.environ["JOBLIB_MULTIPROCESSING"] = "0"
+    sys.dont_write_bytecode = True
+    importlib.invalidate_caches()

@@ -1,0 +1,126 @@
+"""Find a student's answer in their graded notebook, and keep the text that a mark was about."""
+
+import json
+import re
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
+
+from sqlalchemy import Engine, select
+
+from ..course.released import Released
+from ..course.tables import KEY_FILE, comments, grades, results, submissions
+from ..files import digest
+from ..marks.standings import cell_query
+from ..notebooks.master import MasterCell, Role, squeezed
+from . import tables
+from .marks import marks_of
+from .questions import Question, questions_of
+
+Cell = dict[str, Any]
+_PICTURE_FILE = re.compile(r"""(\]\(|src=["'])(?!attachment:|data:|https?:)""")
+
+
+@dataclass
+class Answer:
+    cells: list[Cell]  # the answer's own, with those that the student added beside it
+    is_blank: bool
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join("".join(cell["source"]) for cell in self.cells)
+
+    @property
+    def likeness(self) -> str:
+        """The same for answers that a marker could not tell apart. Empty if that is unknown."""
+        if self.is_blank:
+            return ""
+        parts = []
+        for cell in self.cells:
+            source, is_code = "".join(cell["source"]), cell["cell_type"] == "code"
+            if not is_code and _PICTURE_FILE.search(source):
+                return ""
+            outputs = cell.get("outputs", [])
+            shown = [o.get("data") or o.get("text") or o.get("evalue") for o in outputs]
+            parts += [source.strip() if is_code else squeezed(source)]
+            parts += [json.dumps([shown, cell.get("attachments")])]
+        return digest(parts)
+
+
+def graded_cells(released: Released, student: str, notebook: str) -> list[Cell]:
+    path = released.course.path("autograded", released.name, student) / f"{notebook}.ipynb"
+    return list(json.loads(path.read_bytes())["cells"])
+
+
+def answer_in(cells: list[Cell], question: Question) -> Answer:
+    return answers_in(cells, [question])[0]
+
+
+def answers_in(cells: list[Cell], questions: list[Question]) -> list[Answer]:
+    """To several questions of one notebook."""
+    originals = {cell.id: cell for question in questions[:1] for cell in question.master.cells}
+    places = {_grade_id(cell): place for place, cell in enumerate(cells)}
+    return [_answer(cells, question, originals, places) for question in questions]
+
+
+def _answer(
+    cells: list[Cell], question: Question, originals: dict[str, MasterCell], places: dict[str, int]
+) -> Answer:
+    home = question.answered_in or question.graded
+    if (place := places.get(home.grade_id)) is None:
+        return Answer([], True)
+
+    def is_added(cell: Cell) -> bool:
+        return cell["id"] not in originals and not _grade_id(cell)
+
+    def is_own(cell: Cell) -> bool:
+        return cell["id"] not in originals or originals[cell["id"]].is_for_student
+
+    if home.role == Role.TASK:  # its work may be anywhere, so no two count as the same
+        return Answer(list(takewhile(is_own, cells[place + 1 :])), True)
+    above = list(takewhile(is_added, reversed(cells[:place])))[::-1]
+    found = [*above, cells[place], *takewhile(is_added, cells[place + 1 :])]
+    source = "".join(cells[place]["source"])
+    is_blank = not source.strip() or home.is_untouched(source)
+    if not question.is_manual and home is not question.graded:
+        found += [cells[places[name]] for name in [question.graded.grade_id] if name in places]
+    elif is_blank:  # it may have been written somewhere else
+        found = [cell for cell in cells if is_added(cell) or cell is cells[place]]
+    return Answer(found, is_blank)
+
+
+def remember_answers(released: Released, engine: Engine, student: str) -> None:
+    """Before a regrade, keep the answers that were marked or commented on in Formgrader."""
+    own = submissions.c.student_id == student
+    with engine.connect() as db:
+        marked = cell_query(grades, released.name).where(own, grades.c.manual_score.is_not(None))
+        remarked = cell_query(comments, released.name).where(own, comments.c.manual_comment != "")
+        names = {(row[1], row[2]) for query in (marked, remarked) for row in db.execute(query)}
+        query = select(results.c.result).filter_by(assignment=released.name, student=student)
+        result = db.scalar(query) if names else None
+    folder = released.course.path("autograded", released.name, student)
+    try:
+        # After an interrupted run, the folder is newer than the marks.
+        if not result or not (result["fault"] or (folder / KEY_FILE).read_text() == result["key"]):
+            return
+        notebooks = {name: graded_cells(released, student, name) for name, _ in names}
+    except (OSError, ValueError):
+        return
+    with tables.writing(engine) as db:
+        for question in questions_of(released).values():
+            notebook, home = question.name[0], question.answered_in or question.graded
+            if not names & {question.name, (notebook, home.grade_id)}:
+                continue
+            mark = marks_of(db, question, [student]).get(student)
+            if not mark or mark.is_outdated:
+                continue
+            key, comment = question.key | {"student": student}, mark.given.comment
+            kept = db.scalar(select(tables.marked_answers.c.comment).filter_by(**key))
+            if mark.by_hand is not None or comment != kept:
+                text = answer_in(notebooks[notebook], question).text
+                about = result["answers"].get("/".join(question.name), "")
+                tables.put(db, tables.marked_answers, key, text=text, digest=about, comment=comment)
+
+
+def _grade_id(cell: Cell) -> str:
+    return str(cell["metadata"].get("nbgrader", {}).get("grade_id", ""))

@@ -1,0 +1,1 @@
+"""The gradebook, standings, lateness, totals and the sheets that go out."""

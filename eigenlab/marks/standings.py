@@ -1,0 +1,172 @@
+"""Work out where each student stands now, from the gradebook and the course's files."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from ..course import tables
+from ..course.released import Released
+from ..intake.people import People
+from ..marking.tables import workings
+from ..version import __version__
+from .circumstances import add_circumstances, adjust
+from .lateness import LatePolicy
+from .standing import STATUSES as STATUSES
+from .standing import CellName as CellName
+from .standing import Mark as Mark
+from .standing import Standing as Standing
+from .standing import Status as Status
+from .store import Store
+
+
+@dataclass
+class Standings:
+    released: Released
+    people: People
+    students: list[Standing]
+    warnings: list[str]
+    due: datetime | None
+    policy: LatePolicy | None = None
+
+    def with_status(self, *statuses: str) -> list[Standing]:
+        return [standing for standing in self.students if standing.status in statuses]
+
+
+def read_standings(released: Released) -> Standings:
+    course = released.course
+    with tables.database(course) as engine:
+        store = Store(released, engine)
+        results = store.results()
+        with engine.connect() as db:
+            people, marks = People.load(db), _marks(db, released.name)
+            marked = marked_by_hand(db, released.name)
+            asked = select(workings.c.student, workings.c.cell).where(workings.c.flag != "")
+            questions = db.execute(asked.filter_by(assignment=released.name)).all()
+    people.including([*course.students_in("submitted", released.name), *results])
+    policy = LatePolicy(course, released.name, people)
+    key_of = cache(released.key_of)
+
+    students = {}
+    for student in sorted(people.taking(released.name)):
+        holder = policy.hand_ins.work_of(student, marked)
+        standing = Standing(student, people.name_of(student), Status.MISSING, work_of=holder)
+        students[student], result = standing, results.get(holder)
+        if not (key := key_of(holder)):
+            if result:
+                standing.attention.append(
+                    "the hand-in has gone from submitted/ since it was graded"
+                )
+        elif result and result.fault and result.key == key:
+            standing.status = Status.FAILED
+            standing.attention.append(f"the grader failed: {result.fault}")
+        elif result and store.is_current(holder, result, key):
+            standing.result, standing.marks = result, marks[holder]
+            _assess(standing, released, policy)
+        else:
+            standing.status = Status.STALE
+        if key and policy.attempt_to_restore(holder):
+            standing = Standing(student, standing.name, Status.STALE, work_of=holder)
+            students[student] = standing
+        add_circumstances(standing, policy, marked, bool(key))
+        adjust(standing, released, policy.adjustments.get(student, []))
+    for student, cell in (row for row in questions if row.student in students):
+        students[student].attention.append(
+            f"a marker has a question about {cell}: see `eigenlab mark {released.name}`"
+        )
+    everyone = list(students.values())
+    return Standings(
+        released, people, everyone, _warnings(released, policy, everyone), policy.due, policy
+    )
+
+
+def _warnings(released: Released, policy: LatePolicy, students: list[Standing]) -> list[str]:
+    warnings = list(policy.warnings)
+    if over := [s for s in students if (s.score or 0) > round(released.points, 6)]:
+        scores = ", ".join(f"{s.student} ({s.score:g})" for s in over)
+        warnings.append(f"Over the maximum of {released.points:g} for {released.name}: {scores}.")
+    untimed = [s for s in students if s.late.is_untimed]
+    flagged = ", ".join(s.student for s in untimed if s.late.description)
+    if flagged or (untimed and policy.due):
+        warnings.append(
+            f"{len(untimed)} hand-ins for {released.name} have no time, so no penalty was applied."
+            + f" The LMS marked these late: {flagged}." * bool(flagged)
+        )
+    if older := sum(bool(s.marks) and s.result.version != __version__ for s in students):
+        warnings.append(
+            f"Another version of Eigenlab gave the automatic marks of {older} students. They "
+            f"stand; `eigenlab grade {released.name} --force` gives them afresh."
+        )
+    if edited := released.edited_since():
+        warnings.append(
+            f"{', '.join(edited)} changed in source/ after the last release. Grading ignores that "
+            f"until you run `eigenlab release {released.name}`."
+        )
+    return warnings
+
+
+def _assess(standing: Standing, released: Released, policy: LatePolicy) -> None:
+    result, marks = standing.result, standing.marks
+    standing.attention += result.problems + result.flags
+    if result.problems:
+        standing.status = Status.UNREADABLE
+        return
+    standing.status = (
+        Status.NEEDS_MARKING if any(m.is_open for m in marks.values()) else Status.GRADED
+    )
+    for exercise in released.exercises:
+        for cell, mark in zip(exercise.cells, standing.marks_for(exercise), strict=True):
+            given, *_ = result.out_of.get(f"{exercise.notebook}/{cell.grade_id}", [None])
+            was_reweighted = mark.by_hand and mark.is_open and given == mark.given
+            if mark.by_hand and mark.is_open and not was_reweighted:
+                standing.attention.append(f"the answer changed after {cell.grade_id} was marked")
+            if was_reweighted or (mark.given or 0) > cell.points:
+                standing.attention.append(
+                    f"{cell.grade_id} was marked {mark.given:g}, but is now out of {cell.points:g}"
+                )
+    standing.late = policy.lateness_of(standing.student)
+    standing.remarks += standing.late.remarks
+    earned = sum(mark.points for mark in marks.values())
+    standing.penalty = min(max(earned, 0), released.points * standing.late.percent / 100)
+    if standing.late.needs_attention:
+        standing.attention.append(standing.late.description)
+
+
+def marked_by_hand(db: Connection, assignment: str) -> set[str]:
+    query = cell_query(tables.grades, assignment).where(tables.grades.c.manual_score.is_not(None))
+    return set(db.scalars(query.with_only_columns(tables.submissions.c.student_id).distinct()))
+
+
+def cell_query(table: Any, assignment: str, *columns: Any) -> Any:
+    """Select the student, notebook and cell of each grade or comment, and then `columns`."""
+    table = getattr(table, "__table__", table)
+    cells, notebooks, assignments = tables.cells, tables.notebooks, tables.assignments
+    handed, submissions = tables.submitted_notebooks, tables.submissions
+    return (
+        select(submissions.c.student_id, notebooks.c.name, cells.c.name, *columns)
+        .select_from(table)
+        .join(cells, table.c.cell_id == cells.c.id)
+        .join(notebooks, cells.c.notebook_id == notebooks.c.id)
+        .join(assignments, notebooks.c.assignment_id == assignments.c.id)
+        .join(handed, table.c.notebook_id == handed.c.id)
+        .join(submissions, handed.c.assignment_id == submissions.c.id)
+        .where(assignments.c.name == assignment)
+    )
+
+
+def _marks(db: Connection, assignment: str) -> dict[str, dict[CellName, Mark]]:
+    grade = tables.grades.c
+    columns = grade.auto_score, grade.manual_score, grade.extra_credit, grade.needs_manual_grade
+    marks: dict[str, dict[CellName, Mark]] = defaultdict(dict)
+    for student, notebook, cell, automatic, given, extra, is_open in db.execute(
+        cell_query(tables.grades, assignment, *columns)
+    ):
+        base = automatic if given is None else given
+        extra = 0.0 if base is None else extra or 0.0  # as nbgrader adds them up
+        marks[student][notebook, cell] = Mark(
+            (base or 0.0) + extra, is_open, given, automatic, extra
+        )
+    return marks

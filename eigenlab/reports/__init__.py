@@ -1,0 +1,1 @@
+"""Pages to read: feedback, the class report and similar work."""

@@ -1,1 +1,0 @@
-"""What grading leaves behind: statuses, marks, sheets, feedback and the report."""

@@ -1,1 +1,0 @@
-"""Marking by hand, as data: questions, rubrics, marks, markers and the log."""
