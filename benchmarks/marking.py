@@ -18,11 +18,11 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
+from eigenlab.commands.release import release
 from eigenlab.course.folder import CourseFolder
 from eigenlab.course.released import Released
+from eigenlab.course.template import TEMPLATE, copy_course
 from eigenlab.files import remove
-from eigenlab.workflows.init import TEMPLATE, copy_course
-from eigenlab.workflows.release import release
 
 from .classes import sample_sentences, store_class
 
@@ -80,7 +80,7 @@ def _graded_class(root: Path, size: int) -> CourseFolder:
     """For spring.ipynb alone, with a written answer of their own from each student."""
     copy_course(TEMPLATE, root)
     remove(root / "source/pca/pca.ipynb")
-    release(course := CourseFolder.open(root), "pca")
+    release(course := CourseFolder(root), "pca")
     sentences = sample_sentences()
     answers = {
         f"sample-{number}": {_QUESTION: " ".join(random.Random(number).sample(sentences, 4))}

@@ -9,10 +9,10 @@ import nbformat
 from nbformat.v4 import new_code_cell, new_notebook
 
 from eigenlab.authoring.samples import hand_in
+from eigenlab.commands.release import release
 from eigenlab.course.folder import CourseFolder
 from eigenlab.course.released import Released
-from eigenlab.workflows.init import TEMPLATE
-from eigenlab.workflows.release import release
+from eigenlab.course.template import TEMPLATE
 
 from .measure import measure
 
@@ -47,7 +47,7 @@ def _light_assignment(root: Path) -> Released:
     (root / "source" / "light").mkdir(parents=True)
     nbformat.write(notebook, root / "source" / "light" / "light.ipynb")
     shutil.copy(TEMPLATE / "grader_config.py", root)
-    course = CourseFolder.open(root)
+    course = CourseFolder(root)
     release(course, "light")
     return Released.load(course, "light")
 

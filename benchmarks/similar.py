@@ -6,7 +6,10 @@ import random
 import tempfile
 import time
 
-from eigenlab import Course
+from eigenlab.commands.init import init
+from eigenlab.commands.release import release
+from eigenlab.commands.similar import similar
+from eigenlab.commands.status import status
 from eigenlab.course.bank import bank_files, load_bank
 from eigenlab.course.released import Released
 from eigenlab.notebooks.master import Role
@@ -34,13 +37,13 @@ def main() -> None:
     size = parser.parse_args().students
     for has_copies in (True, False):
         with tempfile.TemporaryDirectory() as scratch:
-            course = Course.init(scratch)
-            course.release("pca")
-            released = course.status("pca").released
+            course = init(scratch)
+            release(course, "pca")
+            released = status(course, "pca").released
             answers, planted = _class(released, size, has_copies)
             store_class(released, answers)
             started = time.perf_counter()
-            pairs = course.similar("pca").pairs
+            pairs = similar(course, "pca").pairs
             seconds = time.perf_counter() - started
         found = {(pair.student_a, pair.student_b): pair for pair in pairs}
         false = sum(pair.stands_out for names, pair in found.items() if names not in planted)

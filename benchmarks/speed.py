@@ -15,14 +15,14 @@ from nbgrader.api import Gradebook
 
 import eigenlab
 from eigenlab.authoring.samples import hand_in, model_answers
+from eigenlab.commands.init import init
+from eigenlab.commands.release import release
 from eigenlab.course.bank import bank_files, load_bank
 from eigenlab.course.folder import CourseFolder
 from eigenlab.course.released import Released
 from eigenlab.grading.trusted import NOT_IN_GRADING
 from eigenlab.kernel import pool
 from eigenlab.notebooks.master import Master
-from eigenlab.workflows.init import init
-from eigenlab.workflows.release import release
 
 from .floor import computing_time
 from .measure import measure
@@ -48,7 +48,7 @@ def main() -> None:
 
 def compare(scratch: Path, assignment: str, count: int, with_nbgrader: bool) -> None:
     init(ours := scratch / "eigenlab")
-    course = CourseFolder.open(ours)
+    course = CourseFolder(ours)
     release(course, assignment)
     pool.stop()
     released = Released.load(course, assignment)

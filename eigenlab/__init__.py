@@ -1,6 +1,6 @@
 """PCA and NMF assignments, and a grader that extends nbgrader. docs/api.md lists what is public."""
 
-from .api import Course
+from .commands import Course
 from .errors import EigenlabError, GraderFault
 from .version import __version__
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 
+AnyPath = str | os.PathLike[str]
 MB = 2**20
 _CLUTTER = (
     "__MACOSX",

@@ -66,7 +66,7 @@ class Marker:
 @contextlib.contextmanager
 def markers(room):
     """The instructor, and one more."""
-    course = CourseFolder.open(room.root)
+    course = CourseFolder(room.root)
     tokens = change_team(course, room.assignment, ["Sample marker"])
     with tables.database(course) as engine:
         desk = Desk(course, room.assignment, engine)

@@ -15,14 +15,16 @@ from unittest import mock
 
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from traitlets.config import Config
 
 from eigenlab import cli, sandbox
 from eigenlab.authoring.samples import model_answers
 from eigenlab.course.folder import CourseFolder
 from eigenlab.course.released import Released
+from eigenlab.course.template import TEMPLATE
+from eigenlab.hooks import plug_in
 from eigenlab.kernel import pool
 from eigenlab.marks.standings import read_standings
-from eigenlab.workflows.init import TEMPLATE
 
 REPO = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
@@ -173,8 +175,12 @@ class Classroom:
         with (self.root / "grader_config.py").open("a") as file:
             file.write("\n".join(lines) + "\n")
 
+    def nbgrader_config(self):
+        plug_in(config := Config(), self.root)
+        return config
+
     def released(self):
-        return Released.load(CourseFolder.open(self.root), self.assignment)
+        return Released.load(CourseFolder(self.root), self.assignment)
 
     def filled(self, answers=RIGHT, name="work"):
         """The released notebook as a dictionary, with these cells' sources replaced."""
@@ -213,7 +219,7 @@ class Classroom:
         return (self.root / "autograded" / student / self.assignment / f"{name}.ipynb").read_text()
 
     def gradebook(self):
-        return CourseFolder.open(self.root).gradebook()
+        return CourseFolder(self.root).gradebook()
 
     def mark(self, student, points, comment=None, cell="explain", notebook="work"):
         """What Formgrader does when a marker enters a mark."""

@@ -10,7 +10,6 @@ import pytest
 
 from eigenlab.course.folder import CourseFolder
 from eigenlab.files import copy_files, files_under
-from eigenlab.workflows import init as template
 
 from .support import REPO, eigenlab, program
 
@@ -101,9 +100,10 @@ def test_a_new_course_does_not_inherit_due_dates(small, tmp_path, monkeypatch):
     for name in (".gitignore", "autograded/README.md"):
         copy_files({name: REPO / name}, small.root)
     small.configure("c.Lateness.due = {\n    'hw': '2027-02-12',\n}", "c.Limits.file_mb = 7")
-    monkeypatch.setattr(template, "TEMPLATE", small.root)
+    for module in ("commands.init", "course.template"):
+        monkeypatch.setattr(f"eigenlab.{module}.TEMPLATE", small.root)
     assert eigenlab(tmp_path, "init", "next term")[0] == 0
-    course = CourseFolder.open(tmp_path / "next term")
+    course = CourseFolder(tmp_path / "next term")
     assert (course.lateness.due, course.limits.file_mb) == ({}, 7)
 
 

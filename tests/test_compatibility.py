@@ -56,7 +56,7 @@ def test_a_deleted_gradebook_is_missed_and_not_made_again(stored):
 def test_status_needs_no_nbgrader_and_knows_its_defaults(stored):
     code = "import sys, eigenlab.cli\neigenlab.cli.main(['status', 'hw'])\nprint({'nbgrader', 'numpy'} & set(sys.modules))"
     assert program(stored.root, "python", "-c", code).stdout.endswith("\nset()\n")
-    course = CourseFolder.open(stored.root)
+    course = CourseFolder(stored.root)
     theirs = CourseDirectory(config=course.config)
     for name in ("db_url", "ignore", "directory_structure", "solution_directory", "course_id"):
         assert course.setting(name) == getattr(theirs, name)

@@ -23,7 +23,7 @@ from eigenlab.notebooks.master import squeezed
 from .lms import snapshot
 from .support import REPO, answer_cell, hidden_test_cell
 
-COURSE = CourseFolder.open(REPO)
+COURSE = CourseFolder(REPO)
 MASTERS = {name: source_masters(COURSE, name) for name in ("pca", "nmf")}
 REFERENCE_DIGITS = "1.265056 2.491410 3.188713 0.092671234 45.28 30.465 27.128 0.80333 0.0570 0.10888 0.07084 0.07085"
 each_assignment = pytest.mark.parametrize("assignment", MASTERS)

@@ -20,8 +20,8 @@ import psutil
 import pytest
 
 import eigenlab
+from eigenlab.course.template import TEMPLATE
 from eigenlab.kernel import forkserver, pool
-from eigenlab.workflows.init import TEMPLATE
 
 from .confined import WORKS, choose_among, outcomes
 

@@ -7,8 +7,6 @@ import zipfile
 import pytest
 from nbgrader.apps.api import NbGraderAPI
 
-from eigenlab.course.folder import CourseFolder
-
 from .edits import copy_answer
 from .plain import automatic_marks, plain_course
 from .support import RIGHT, as_bytes, insert, program
@@ -51,7 +49,7 @@ def test_autograde_gives_the_same_marks_repairs_and_protection(small, tmp_path):
 
 
 def test_formgraders_buttons_do_what_the_commands_do(small):
-    api = NbGraderAPI(config=CourseFolder.open(small.root).config)
+    api = NbGraderAPI(config=small.nbgrader_config())
     small.edit_source("Now do it again.", "Once more.")
     assert api.generate_assignment("hw")["success"]
     with zipfile.ZipFile(small.root / "release/hw.zip") as archive:

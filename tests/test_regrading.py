@@ -175,7 +175,7 @@ def test_a_paragraph_added_below_a_marked_answer_goes_back_to_the_marker(small):
 
 def test_a_second_run_is_refused(small):
     small.hand_in("sample")
-    with CourseFolder.open(small.root).lock("hw"):
+    with CourseFolder(small.root).lock("hw"):
         assert "already working on hw" in small.refuses("grade")
 
 

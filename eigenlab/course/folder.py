@@ -7,13 +7,13 @@ import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from traitlets.config import Config
 
 from ..errors import EigenlabError
+from ..files import AnyPath
 from .settings import About, Downloads, Lateness, Limits, Sandbox, read_config, read_section
 
 if TYPE_CHECKING:
@@ -35,8 +35,13 @@ _LONGEST_WAIT_SECONDS = 3600
 
 
 class CourseFolder:
-    def __init__(self, config: Config, directory: "CourseDirectory | None" = None) -> None:
-        self.config = config
+    def __init__(
+        self, root: AnyPath | Config = ".", directory: "CourseDirectory | None" = None
+    ) -> None:
+        """Open the course in a folder. Inside nbgrader, give its configuration instead."""
+        self.config = config = (
+            root if isinstance(root, Config) else read_config(Path(root).resolve())
+        )
         if directory:
             self.directory = directory
         self.root = Path(self.setting("root")).absolute()
@@ -47,13 +52,6 @@ class CourseFolder:
         self.downloads = read_section(config, Downloads)
         self.lateness = read_section(config, Lateness)
         _put_scripts_on_path()
-
-    @classmethod
-    def open(cls, root: Path) -> "CourseFolder":
-        config = read_config(root.resolve())
-        config.CourseDirectory.setdefault("root", str(root.resolve()))
-        add_hooks(config)
-        return cls(config)
 
     @cached_property
     def directory(self) -> "CourseDirectory":
@@ -109,6 +107,7 @@ class CourseFolder:
                 )
 
     def assignments(self) -> list[str]:
+        """The names of the assignments in source/."""
         names = _matches(self.path("source", "\0"))
         return [name for name in names if any(self.path("source", name).glob("*.ipynb"))]
 
@@ -145,27 +144,6 @@ class CourseFolder:
             yield
         finally:
             lock.release()
-
-
-def add_hooks(config: Config) -> None:
-    """Name Eigenlab's classes in nbgrader's configuration. Only nbgrader imports them."""
-    hooks = "eigenlab.hooks"
-    config.GenerateAssignment.exporter_class = f"{hooks}.release.ReleaseExporter"
-    config.Autograde.exporter_class = f"{hooks}.autograde.HandInExporter"
-    config.GenerateFeedback.exporter_class = f"{hooks}.feedback.FeedbackExporter"
-    config.GenerateFeedback.preprocessors = []
-    config.GenerateFeedback.force = True  # a page from before the latest marks would mislead
-    config.ExportApp.setdefault("plugin_class", f"{hooks}.export.MarksExport")
-
-    nbgrader = find_spec("nbgrader")
-    assert nbgrader and nbgrader.origin
-    config.HTMLExporter.preprocessors = [f"{hooks}.marking.PrepareForMarking"]
-    config.HTMLExporter.filters = {"markdown2html": f"{hooks}.marking.cell_html"}
-    config.HTMLExporter.template_name = "marking"
-    config.HTMLExporter.extra_template_basedirs = [
-        str(Path(__file__).resolve().parents[1] / "reports/templates"),
-        str(Path(nbgrader.origin).parent / "server_extensions/formgrader/templates"),
-    ]
 
 
 def _matches(template: Path) -> list[str]:

@@ -106,12 +106,14 @@ def read_config(root: Path) -> Config:
             "or start a course with `eigenlab init DIR`."
         )
     try:
-        return Config(PyFileConfigLoader(str(path)).load_config())
+        config = Config(PyFileConfigLoader(str(path)).load_config())
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(path)]
         place = f"{CONFIG_FILE}, line {lines[-1]}" if lines else CONFIG_FILE
         raise EigenlabError(f"{place}: {type(error).__name__}: {error}") from error
+    config.CourseDirectory.setdefault("root", str(root))
+    return config
 
 
 def read_section(config: Config, section: type[Section]) -> Section:

@@ -19,7 +19,7 @@ from ..course.bundle import Bundle
 from ..course.folder import CourseFolder
 from ..course.released import Released
 from ..errors import EigenlabError
-from ..files import files_under, replacing, write_files
+from ..files import AnyPath, files_under, replacing, write_files
 from ..version import __version__
 from .run import BUNDLE, SETTINGS
 
@@ -38,10 +38,13 @@ class Autograder:
     warnings: list[str]
 
 
-def pack(course: CourseFolder, assignment: str, output: Path, minutes: int = 10) -> Autograder:
+def pack(
+    course: CourseFolder, assignment: str, output: AnyPath, *, minutes: int = 10
+) -> Autograder:
+    """Write the autograder zip for Gradescope, whose timeout there is `minutes`."""
     if not 1 <= minutes <= _MOST_MINUTES:
         raise EigenlabError(f"Gradescope's timeout is from 1 to {_MOST_MINUTES} minutes.")
-    course.refuse_as_output(output)
+    course.refuse_as_output(output := Path(output))
     with course.lock(course.require(assignment)), tempfile.TemporaryDirectory() as temporary:
         released, folder = Released.load(course, assignment), Path(temporary)
         (bundle := released.bundle()).write(folder / BUNDLE)

@@ -6,7 +6,9 @@ from typing import Any
 
 from nbconvert.exporters import NotebookExporter
 
-from ..api import Course
+from ..commands.grade import grade
+from ..commands.status import status
+from ..course.folder import CourseFolder
 from ..errors import GraderFault
 from .converters import refusing_in_one_line
 
@@ -18,19 +20,19 @@ class HandInExporter(NotebookExporter):
         super().__init__(**options)
         converter: Any = self.parent
         chosen, converter.assignments = converter.coursedir, {}
-        with refusing_in_one_line(converter) as folder:
-            course, excluded = Course(folder), chosen.student_id_exclude.split(",")
+        with refusing_in_one_line(converter) as course:
+            excluded = chosen.student_id_exclude.split(",")
             for name in (n for n in course.assignments() if _fits(n, chosen.assignment_id)):
-                present = folder.students_in("submitted", name)
+                present = course.students_in("submitted", name)
                 students = [s for s in present if _fits(s, chosen.student_id) and s not in excluded]
                 if students:
                     self._grade(course, name, students, converter.force, converter.log)
 
     def _grade(
-        self, course: Course, name: str, students: list[str], force: bool, log: Logger
+        self, course: CourseFolder, name: str, students: list[str], force: bool, log: Logger
     ) -> None:
-        outcome = course.grade(name, students=students, force=force)
-        standings = course.status(name)
+        outcome = grade(course, name, students=students, force=force)
+        standings = status(course, name)
         log.info("Graded %d; %d unchanged.", outcome.graded, outcome.unchanged)
         for warning in standings.warnings:
             log.warning("%s", warning)

@@ -5,8 +5,8 @@ from typing import Any
 
 from nbconvert.exporters import NotebookExporter
 
-from ..api import Course
 from ..authoring.kit import furnish
+from ..commands.release import release
 from .converters import refusing_in_one_line
 
 
@@ -24,7 +24,7 @@ class ReleaseExporter(NotebookExporter):
                     furnish(folder, name)
                 elif converter.force or not folder.path("release", name).exists():
                     del converter.assignments[path]
-                    made = Course(folder).release(name)
+                    made = release(folder, name)
                     converter.log.info("Released %s: give students %s.", name, made.archive)
                     for warning in made.warnings:
                         converter.log.warning("%s", warning)

@@ -1,5 +1,6 @@
-"""Write a page of the pairs of hand-ins that are most worth a look. It changes no mark."""
+"""Write a page of the pairs of hand-ins that are most alike."""
 
+from argparse import ArgumentParser
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,13 +8,14 @@ from pathlib import Path
 from ..course.folder import CourseFolder
 from ..course.released import Released
 from ..errors import EigenlabError
-from ..files import replacing
+from ..files import AnyPath, replacing
 from ..marking.answers import graded_cells
 from ..marks.export import write_csv
 from ..marks.standings import Standing, Status, read_standings
 from ..notebooks.master import Role
 from ..reports.pages import render
 from ..reports.similarity import Pair, Piece, rank_pairs
+from ._shared import add_assignment, say, short
 
 _PAIRS_ON_THE_PAGE, _EXERCISES_FOR_A_PAIR, _MOST_SHOWN = 30, 4, 5000
 _FEWEST_LISTED = 100
@@ -27,9 +29,24 @@ class Similar:
     left_out: list[str]  # hand-ins that are not graded, or cannot be read
 
 
-def similar(course: CourseFolder, assignment: str, output: Path | None = None) -> Similar:
+def arguments(parser: ArgumentParser) -> None:
+    add_assignment(parser)
+    parser.add_argument("--output", metavar="FILE", type=Path, help="also list them as CSV")
+
+
+def main(assignment: str, output: Path | None) -> None:
+    found = similar(CourseFolder(), assignment, output)
+    count = sum(pair.stands_out for pair in found.pairs)
+    say(f"Compared {found.compared} hand-ins. Pairs that stand out: {count}.")
+    if found.left_out:
+        say(f"Not graded or not readable, so left out: {', '.join(found.left_out)}.")
+    say(f"Wrote {short(found.page)}{f' and {output}' if output else ''}. No mark has changed.")
+
+
+def similar(course: CourseFolder, assignment: str, output: AnyPath | None = None) -> Similar:
+    """Write a page of the pairs of hand-ins that are most alike, and a CSV file if asked."""
     if output:
-        course.refuse_as_output(output)
+        course.refuse_as_output(Path(output))
     released = Released.load(course, assignment)
     standings = read_standings(released)
     # A group has one hand-in, so its members are never a pair.
@@ -62,7 +79,7 @@ def similar(course: CourseFolder, assignment: str, output: Path | None = None) -
         new.write_text(text, "utf-8")
     if output:
         rows = ((pair.student_a, pair.student_b, pair.score) for pair in pairs)
-        write_csv(output, ["student_a", "student_b", "score"], rows)
+        write_csv(Path(output), ["student_a", "student_b", "score"], rows)
     return Similar(page, pairs, len(work), left_out)
 
 

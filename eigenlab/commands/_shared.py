@@ -1,4 +1,4 @@
-"""What the subcommands share. Keep imports here and in them light: `--help` loads them all."""
+"""What the commands share. Keep its imports light: `doctor` must start on a broken install."""
 
 import os
 from argparse import ArgumentParser

@@ -1,31 +1,31 @@
-"""The `eigenlab` command.
-
-Each file here is one subcommand: `arguments` declares its options, and the function named like the
-file calls the API and prints. Its docstring is the help.
-"""
+"""The `eigenlab` program. It imports only the command that was chosen, from commands/."""
 
 import argparse
-import importlib
+import ast
 import io
 import os
-import pkgutil
 import sys
 from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
 from typing import NoReturn
 
-from ..errors import EigenlabError, GraderFault
-from ..kernel import pool
-from ..version import __version__
+from .commands import COMMANDS
+from .errors import EigenlabError, GraderFault
+from .kernel import pool
+from .version import __version__
+
+# For these, the fork server imports its libraries while the command imports its own.
+_RUN_NOTEBOOKS = ("audit", "demo", "grade", "release")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = vars(_parser().parse_args(argv))
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     # jsonschema would spend two seconds building a grammar for a format that no notebook uses.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     try:
-        return int(arguments.pop("_run")(**arguments) or 0)
+        return _run(sys.argv[1:] if argv is None else argv)
     except (EigenlabError, GraderFault) as error:
         print(f"eigenlab: {error}", file=sys.stderr)
     except BrokenPipeError:
@@ -49,7 +49,7 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message} (see `{self.prog} --help`)\n")
 
 
-def _parser() -> argparse.ArgumentParser:
+def _run(argv: Sequence[str]) -> int:
     parser = _Parser(
         prog="eigenlab",
         description="Run the course in the current folder.",
@@ -57,13 +57,21 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"eigenlab {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name in (found.name for found in pkgutil.iter_modules(__path__) if found.name[0] != "_"):
-        module = importlib.import_module(f"{__name__}.{name}")
-        purpose = str(module.__doc__)
+    chosen = argv[0].replace("-", "_") if argv else ""
+    for name in [chosen] if chosen in COMMANDS else COMMANDS:
+        source = (Path(__file__).parent / "commands" / f"{name}.py").read_bytes()
+        purpose = str(ast.get_docstring(ast.parse(source)))
         command = commands.add_parser(
             name.replace("_", "-"), help=purpose[0].lower() + purpose[1:-1], description=purpose
         )
-        command.set_defaults(_run=getattr(module, name))
-        if hasattr(module, "arguments"):
-            module.arguments(command)
-    return parser
+    if chosen not in COMMANDS:
+        parser.parse_args(argv)
+        parser.error("the command comes first")
+    if sys.platform == "win32" or not hasattr(os, "fork"):
+        raise EigenlabError("This needs Linux or macOS. On Windows, run it inside WSL 2.")
+    if chosen in _RUN_NOTEBOOKS:
+        pool.start()
+    module = import_module(f".commands.{chosen}", __package__)
+    if hasattr(module, "arguments"):
+        module.arguments(command)
+    return int(module.main(**vars(parser.parse_args(argv))) or 0)

@@ -1,4 +1,4 @@
-"""Grade a sample class in a scratch course, away from any real marks."""
+"""Grade a sample class, in a scratch course."""
 
 import csv
 import shutil
@@ -17,13 +17,15 @@ from ..authoring.samples import (
 from ..course.folder import CourseFolder
 from ..course.released import Released
 from ..course.settings import CONFIG_FILE
+from ..course.template import TEMPLATE, copy_course
 from ..errors import EigenlabError
-from ..files import remove
+from ..files import AnyPath, remove
 from ..grading.workers import local_runner
 from ..marks.standings import Standings, read_standings
+from ..marks.summary import marks_table
 from ..progress import Progress
+from ._shared import say
 from .grade import grade_class
-from .init import TEMPLATE, copy_course
 from .release import release
 
 DEMO_FOLDER = "eigenlab-demo"
@@ -36,7 +38,28 @@ class Demo:
     copied_here: bool = False  # whether the graded samples are in this course's autograded/ too
 
 
-def demo(here: Path, progress: bool = False) -> Demo:
+def main() -> int:
+    shown = demo(progress=True)
+    for standings in shown.standings:
+        first = replace(standings, students=[s for s in standings.students if s.student in SAMPLES])
+        say(f"\n{standings.released.name}, a sample class:", *marks_table(first))
+        if more := len(standings.students) - len(first.students):
+            say(f"  and {more} more samples, with written answers and drawings of every quality")
+    say(*(f"  {student} failed: {fault}" for student, fault in shown.faults.items()))
+    graded = "autograded/" if shown.copied_here else f"{DEMO_FOLDER}/autograded/"
+    say(
+        "\nThe other points are for written answers and drawings, which a person marks.",
+        "\nWhere to look next:",
+        f"  {graded:26}the samples' graded notebooks",
+        f"  {'release/' if shown.copied_here else f'{DEMO_FOLDER}/release/':26}what students get",
+        f"  {DEMO_FOLDER + '/':26}a course to practise in: try `eigenlab mark pca` there",
+    )
+    return 1 if shown.faults else 0
+
+
+def demo(here: AnyPath = ".", *, progress: bool = False) -> Demo:
+    """Grade a sample class in a scratch course, made in `here`/eigenlab-demo."""
+    here = Path(here).resolve()
     assignments, shown = build_demo(here), Demo()
     for released in assignments:
         course = released.course
@@ -49,7 +72,7 @@ def demo(here: Path, progress: bool = False) -> Demo:
             shown.faults |= grade_class(released, runner, CLASSMATES).faults
         shown.standings.append(read_standings(released))
     if assignments and (here / CONFIG_FILE).exists():
-        shown.copied_here = show_samples(course, CourseFolder.open(here))
+        shown.copied_here = show_samples(course, CourseFolder(here))
     return shown
 
 
@@ -68,7 +91,7 @@ def build_demo(here: Path) -> list[Released]:
     (root / MADE_BY_DEMO).touch()
     copy_course(here if (here / CONFIG_FILE).exists() else TEMPLATE, root)
 
-    course, assignments = CourseFolder.open(root), []
+    course, assignments = CourseFolder(root), []
     for name in course.assignments():
         release(course, name)
         released = Released.load(course, name)

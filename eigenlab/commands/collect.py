@@ -1,11 +1,13 @@
-"""Take in a download: decide whose each file is, then update submitted/ with what is new."""
+"""Take in the LMS's download."""
 
 import shutil
 import zipfile
+from argparse import ArgumentParser
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from ..archives import TOO_LONG, ZIP_ERRORS, Member, folder_members, zip_members
 from ..authoring.samples import remove_samples
@@ -13,7 +15,7 @@ from ..course import tables
 from ..course.folder import CourseFolder
 from ..course.released import handed_in
 from ..errors import EigenlabError
-from ..files import MB
+from ..files import MB, AnyPath
 from ..intake.attempts import Attempt, attempts_from, file_attempts
 from ..intake.facts import load_facts, save_facts
 from ..intake.groups import read_groups
@@ -27,6 +29,7 @@ from ..marks.lateness import LatePolicy
 from ..marks.moves import folders_of, refile
 from ..marks.ownership import Placing
 from ..marks.records import delete_rows, rows_on
+from ._shared import add_assignment, say
 
 _MOST_SHOWN = 100  # characters of a path
 
@@ -42,25 +45,62 @@ class Collected:
     notes: list[str] = field(default_factory=list)
 
 
+def arguments(parser: ArgumentParser) -> None:
+    add_assignment(parser)
+    parser.add_argument("download", metavar="DOWNLOAD", type=Path, help="a zip or a folder")
+    parser.add_argument("--roster", metavar="SHEET", type=Path, help="the grade sheet, or a list")
+    parser.add_argument(
+        "--match",
+        metavar="ID=STUDENT",
+        action="append",
+        default=[],
+        help="say whose work has this id in the download; may be repeated",
+    )
+    parser.add_argument("--encoding", metavar="NAME", help="the roster's, such as cp1250")
+
+
+def main(**options: Any) -> int:
+    collected = collect(CourseFolder(), **options)
+    say(
+        f"{collected.system}: {len(collected.new)} new, {len(collected.updated)} updated, "
+        f"{len(collected.unchanged)} unchanged."
+    )
+    for heading, lines in [
+        ("Not collected", collected.unmatched),
+        ("Nothing handed in", collected.absent),
+        ("Notes", collected.notes),
+    ]:
+        if lines:
+            say(f"\n{heading}:", *(f"  {line}" for line in lines))
+    if not (collected.new or collected.updated or collected.unchanged):
+        say("\nNo file matched a student. Give this class's own sheet with --roster.")
+        return 1
+    say(f"\nNext: `eigenlab grade {options['assignment']}`.")
+    return 0
+
+
 def collect(
     course: CourseFolder,
     assignment: str,
-    path: Path,
-    roster_path: Path | None = None,
-    words: Sequence[str] = (),
+    download: AnyPath,
+    *,
+    roster: AnyPath | None = None,
+    match: Sequence[str] = (),
     encoding: str | None = None,
 ) -> Collected:
-    """`words` are the instructor's "ID=STUDENT", for those whom a name does not identify."""
-    encoding = encoding or course_encoding(course)
-    roster = read_roster(roster_path, assignment, encoding) if roster_path else None
+    """Take in an LMS's download. A `match` reads "ID=STUDENT". `encoding` is for `roster`."""
+    path, encoding = Path(download), encoding or course_encoding(course)
     with ExitStack() as stack:
+        stack.enter_context(course.lock(".collect", wait=True))  # any may add students
+        stack.enter_context(course.lock(course.require(assignment)))
+        listed = read_roster(Path(roster), assignment, encoding) if roster else None
         members = _checked_members(course, path, stack)
         with tables.transaction(course) as db:
             people = People.load(db).including(course.students_in("submitted", assignment))
             placing = Placing(course, assignment, people, load_facts(db, assignment))
         refused = [f"{m.path[:_MOST_SHOWN]}…: it {m.danger}" for m in members if m.danger]
         try:
-            if not placing.place([m for m in members if not m.danger], roster, words).deliveries:
+            if not placing.place([m for m in members if not m.danger], listed, match).deliveries:
                 raise EigenlabError(
                     f"Nothing was collected: {refused[0]}."
                     if refused
@@ -81,7 +121,7 @@ def collect(
             save_facts(db, assignment, placing.facts)
         remove_samples(course)
         collected = Collected(placing.system, unmatched=placing.unmatched + refused)
-        collected.notes += [*(roster.sheet.doubts if roster else []), *placing.notes]
+        collected.notes += [*(listed.sheet.doubts if listed else []), *placing.notes]
         collected.notes += refile(course, placing.moves)
         _remove_stand_ins(placing)
         for student in sorted(attempts):
@@ -91,8 +131,7 @@ def collect(
             getattr(collected, change).append(student)
             collected.notes += [f"{student}: {note}" for note in notes]
         mark_as_changed(course, assignment, collected.new + collected.updated)
-
-    _add_notes(collected, placing, [s for s in attempts if not attempts[s][-1].time])
+        _add_notes(collected, placing, [s for s in attempts if not attempts[s][-1].time])
     return collected
 
 

@@ -1,11 +1,13 @@
-"""Grade a class: find who is out of date, run them side by side, and store each as it finishes."""
+"""Grade the hand-ins that are new or have changed."""
 
 import os
+from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import Any
 
 from ..authoring.samples import remove_samples
 from ..course import tables
@@ -19,9 +21,11 @@ from ..intake.people import People
 from ..marking.answers import remember_answers
 from ..marks.cutoff import apply_cutoff
 from ..marks.lateness import LatePolicy
-from ..marks.standings import marked_by_hand
+from ..marks.standings import marked_by_hand, read_standings
 from ..marks.store import Store
+from ..marks.summary import summary
 from ..progress import Progress
+from ._shared import add_assignment, say
 
 
 @dataclass
@@ -32,15 +36,49 @@ class Outcome:
     moved: dict[str, tuple[float, float]] = field(default_factory=dict)
 
 
+def arguments(parser: ArgumentParser) -> None:
+    add_assignment(parser)
+    parser.add_argument(
+        "--student",
+        dest="students",
+        metavar="ID",
+        action="append",
+        help="only this student; may be repeated",
+    )
+    parser.add_argument(
+        "--jobs", metavar="N", type=_count, help="default: as cores and memory allow"
+    )
+    parser.add_argument("--force", action="store_true", help="grade unchanged hand-ins too")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+
+
+def main(**options: Any) -> int:
+    outcome = grade(course := CourseFolder(), **options, progress=True)
+    say(f"Graded {outcome.graded}; {outcome.unchanged} unchanged.")
+    if moved := sorted(outcome.moved.items()):
+        say("\nAutomatic marks that moved:")
+        say(*(f"  {name}: {old:g} -> {new:g}" for name, (old, new) in moved), "")
+    say(*summary(read_standings(Released.load(course, options["assignment"]))))
+    return 1 if outcome.faults else 0
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+    return int(text)
+
+
 def grade(
     course: CourseFolder,
     assignment: str,
+    *,
     students: Sequence[str] | None = None,
     jobs: int | None = None,
     force: bool = False,
     scheduler: str | None = None,
     progress: bool = False,
 ) -> Outcome:
+    """Grade the hand-ins that are new or have changed. `progress` counts them on stderr."""
     with course.lock(course.require(assignment)), ExitStack() as stack:
         released = Released.load(course, assignment)
         present = course.students_in("submitted", assignment)

@@ -2,8 +2,10 @@
 
 from argparse import ArgumentParser
 from pathlib import Path
+from typing import Any
 
-from ..api import Course
+from ..course.folder import CourseFolder
+from ..gradescope.pack import pack as gradescope
 from ._shared import add_assignment, say
 
 
@@ -19,9 +21,9 @@ def arguments(parser: ArgumentParser) -> None:
     )
 
 
-def gradescope(assignment: str, output: Path, minutes: int) -> None:
-    packed = Course().gradescope(assignment, output, minutes=minutes)
-    say(f"Wrote {output}. It holds the solutions and the hidden tests.")
+def main(**options: Any) -> None:
+    packed = gradescope(CourseFolder(), **options)
+    say(f"Wrote {packed.path}. It holds the solutions and the hidden tests.")
     say(f"On Gradescope, set Autograder Points to {packed.automatic_points:g}.")
     if packed.manual_points:
         say(f"The other {packed.manual_points:g} points are marked by hand.")

@@ -1,15 +1,23 @@
-"""A working copy of the releases, for trying the course as a student."""
+"""Copy the releases to student-copy/, keeping any answers."""
 
 from ..authoring.kit import CHECKS_FILE, KIT
 from ..course.folder import CourseFolder
 from ..files import copy_files, files_under
+from ._shared import say
 from .release import release
 
 FOLDER = "student-copy"
 
 
-def update_student_copy(course: CourseFolder) -> list[str]:
-    """Add what is missing and refresh the kit. Returns the other files that differ, untouched."""
+def main() -> None:
+    kept = student_copy(CourseFolder())
+    say("Your working copy is in student-copy/.")
+    if kept:
+        say(f"Kept, though unlike the release: {', '.join(kept)}. Delete one to get it afresh.")
+
+
+def student_copy(course: CourseFolder) -> list[str]:
+    """Copy the releases to student-copy/. Returns the files that differ, and were kept."""
     kept = []
     for assignment in course.assignments():
         released = course.path("release", assignment)

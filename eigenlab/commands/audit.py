@@ -1,14 +1,16 @@
-"""Run the answer bank, and optionally mutants of the models, against the source's test cells."""
+"""Try the tests on the bank of right answers and mistakes."""
 
 import json
 import tempfile
-from collections.abc import Iterator, Sequence
+from argparse import ArgumentParser
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from ..authoring.kit import CHECKS_FILE, furnish, source_masters
-from ..authoring.mutants import mutants
+from ..authoring.mutants import mutants as mutants_of
 from ..course.bank import Bank, Entry, bank_files, load_bank
 from ..course.folder import CourseFolder
 from ..errors import EigenlabError
@@ -17,6 +19,7 @@ from ..grading.trial import Trial, TrialResult, try_answer
 from ..grading.workers import default_jobs
 from ..kernel import pool
 from ..notebooks.master import Master
+from ._shared import add_assignment, say
 
 LEAST_NAMED = 0.9
 _LEAST_RIGHT_ANSWERS, _LEAST_MISTAKES = 3, 4
@@ -39,9 +42,48 @@ class FunctionAudit:
     remarks: list[str] = field(default_factory=list)
 
 
+def arguments(parser: ArgumentParser) -> None:
+    add_assignment(parser, optional=True)
+    parser.add_argument("--function", metavar="NAME", default="", help="only this exercise")
+    parser.add_argument("--mutants", action="store_true", help="also try mutants of the models")
+
+
+def main(**options: Any) -> int:
+    columns = ["right", "rejected", "mistakes", "missed", "named", "misnamed"]
+    columns += ["mutants", "survived"] * options["mutants"]
+
+    def row(label: str, cells: Iterable[object]) -> None:
+        say(f"{label:24}" + "".join(f"{cell:>10}" for cell in cells))
+
+    tallies: list[FunctionAudit] = []
+    for tally in audit(CourseFolder(), **options):
+        if not tallies:
+            row("function", columns)
+        tallies.append(tally)
+        row(tally.function, (getattr(tally, column) for column in columns))
+    totals = {column: sum(getattr(tally, column) for tally in tallies) for column in columns}
+    row("total", totals.values())
+
+    checked = sum(tally.mistakes for tally in tallies if tally.has_check)
+    named = totals["named"] / checked if checked else 1
+    say(f"\nRight answers rejected: {totals['rejected']}. Mistakes missed: {totals['missed']}.")
+    if checked:
+        say(f"The visible checks name the cause of {named:.0%}; {LEAST_NAMED:.0%} is needed.")
+    for tally in tallies:
+        say(*(f"Note: {tally.function}: {remark}" for remark in tally.remarks))
+        say(*(f"FAULT: {tally.function}: {fault}" for fault in tally.faults))
+    return 1 if named < LEAST_NAMED or any(tally.faults for tally in tallies) else 0
+
+
 def audit(
-    course: CourseFolder, assignments: Sequence[str], only: str = "", with_mutants: bool = False
+    course: CourseFolder,
+    assignment: str | None = None,
+    *,
+    function: str = "",
+    mutants: bool = False,
 ) -> Iterator[FunctionAudit]:
+    """Try the tests on the bank's answers, and give each exercise's tally as it is ready."""
+    assignments, only = [assignment] if assignment else course.assignments(), function
     with (
         tempfile.TemporaryDirectory() as scratch,
         ThreadPoolExecutor(default_jobs(course.limits)) as threads,
@@ -56,8 +98,8 @@ def audit(
             for assignment, master, function, bank in _exercises(course, assignments, only):
                 model = master.functions[function].model
                 entries = [Entry("the model", "right", "", model), *bank.entries]
-                if with_mutants:
-                    entries += [Entry(n, "mutant", "", s) for n, s in mutants(model).items()]
+                if mutants:
+                    entries += [Entry(n, "mutant", "", s) for n, s in mutants_of(model).items()]
                 support = Path(scratch, assignment)
                 trials = [
                     Trial(master, function, e.source, support, course.limits, e.kind != "constant")

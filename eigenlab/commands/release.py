@@ -1,10 +1,12 @@
-"""Release an assignment. Until it has proved itself, the last release and the gradebook stay."""
+"""Generate what students get, as a folder and a zip."""
 
 import tempfile
 import zipfile
+from argparse import ArgumentParser
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import Connection, select
 
@@ -22,6 +24,7 @@ from ..errors import EigenlabError
 from ..files import copy_files, files_under, replacing
 from ..marks.export import write_csv
 from ..notebooks.master import Master
+from ._shared import add_assignment, say, short
 
 _DROPPED_FOLDER = "dropped-marks"
 
@@ -32,9 +35,32 @@ class Release:
     warnings: list[str] = field(default_factory=list)
 
 
-def make_release(
-    course: CourseFolder, assignment: str, rescale: bool = False, drop_marks: bool = False
+def arguments(parser: ArgumentParser) -> None:
+    add_assignment(parser, optional=True)
+    parser.add_argument(
+        "--rescale", action="store_true", help="scale marks by hand to their questions' new points"
+    )
+    parser.add_argument(
+        "--drop-marks", action="store_true", help="remove questions that have been marked"
+    )
+
+
+def main(assignment: str | None, **options: Any) -> None:
+    course = CourseFolder()
+    for name in [assignment] if assignment else course.assignments():
+        made = release(course, name, **options)
+        say(f"Released {name}: give students {short(made.archive)}.")
+        say(*(f"Warning: {warning}" for warning in made.warnings))
+
+
+def release(
+    course: CourseFolder, assignment: str, *, rescale: bool = False, drop_marks: bool = False
 ) -> Release:
+    """Generate what students get, once the model answers have earned every automatic point.
+
+    Marks by hand on a question whose points have changed go back to be marked or, with
+    `rescale`, are scaled. Removing a question that has such marks needs `drop_marks`.
+    """
     folder = course.path("release", course.require(assignment))
     with course.lock(assignment), tempfile.TemporaryDirectory() as scratch:
         # A rehearsal, which keeps one notebook's fault from leaving the gradebook half-changed.
@@ -57,11 +83,6 @@ def make_release(
         return Release(write_zip(folder), warnings)
 
 
-def release(course: CourseFolder, assignment: str) -> Path:
-    """Write release/<assignment>/ and its zip, and return the zip."""
-    return make_release(course, assignment).archive
-
-
 def write_zip(folder: Path) -> Path:
     target = folder.with_name(f"{folder.name}.zip")
     with replacing(target) as new, zipfile.ZipFile(new, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -74,14 +95,6 @@ def generate(course: CourseFolder, assignment: str, into: Path, use_gradebook: b
     folder, _ = generate_notebooks(course, assignment, into, use_gradebook)
     copy_files(support_files(course, assignment), folder)
     return folder
-
-
-def refuse_changed_structure(course: CourseFolder, assignment: str) -> None:
-    """Refuse if releasing the source as it stands would drop marks or comments given by hand."""
-    with tempfile.TemporaryDirectory() as scratch:
-        _, masters = generate_notebooks(course, assignment, Path(scratch), use_gradebook=False)
-    with tables.transaction(course) as db:
-        _refuse_to_drop(db, assignment, Changes.between(_stored_masters(db, assignment), masters))
 
 
 def _stored_masters(db: Connection, assignment: str) -> list[Master]:

@@ -2,11 +2,14 @@
 
 import os
 import sys
+import webbrowser
 from argparse import ArgumentParser
 from contextlib import suppress
-from pathlib import Path
 from threading import Thread
 
+from ..course.folder import CourseFolder
+from ..marking.server import change_team, opened
+from ..marking.team import INSTRUCTOR
 from ._shared import add_assignment, say
 
 
@@ -23,7 +26,7 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--no-browser", action="store_true", help="only print the links")
 
 
-def mark(
+def main(
     assignment: str,
     marker: list[str],
     revoke: list[str],
@@ -31,13 +34,7 @@ def mark(
     port: int | None,
     no_browser: bool,
 ) -> None:
-    import webbrowser
-
-    from ..course.folder import CourseFolder
-    from ..marking.server import change_team, opened
-    from ..marking.team import INSTRUCTOR
-
-    course = CourseFolder.open(Path())
+    course = CourseFolder()
     change_team(course, assignment, marker, revoke)
     say(*(f"Revoked the link of {name}. Their marks stay." for name in revoke))
     if revoke and not marker:

@@ -1,6 +1,7 @@
-"""Start an assignment that releases and grades as it stands."""
+"""Start an assignment of your own, from a small one that works."""
 
 import re
+from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from ..course.folder import CourseFolder
 from ..errors import EigenlabError
 from ..files import replacing
+from ._shared import say, short
 
 _FUNCTION = '''\
 ## EDIT THIS FUNCTION
@@ -63,7 +65,17 @@ No. The mean so far and the count are enough, so the memory needed does not grow
 === END SOLUTION ==="""
 
 
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME")
+
+
+def main(name: str) -> None:
+    say(f"Wrote {short(new(CourseFolder(), name))}.")
+    say(f"Next: edit it in JupyterLab, and run `eigenlab release {name}`.")
+
+
 def new(course: CourseFolder, name: str) -> Path:
+    """Start an assignment from a small one that works, and return its notebook."""
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
         raise EigenlabError(f"{name!r} cannot name an assignment. Use letters, digits, - and _.")
     folder = course.path("source", name)

@@ -1,4 +1,4 @@
-"""Find out whether this machine can grade, by trying each thing that grading needs."""
+"""Check that this machine can grade, and show what its sandbox stops."""
 
 import json
 import os
@@ -13,10 +13,12 @@ from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..course.folder import CourseFolder
 from ..course.settings import CONFIG_FILE, Limits, Sandbox
 from ..errors import EigenlabError, GraderFault
-from ..files import MB
+from ..files import MB, AnyPath
 from ..version import __version__
+from ._shared import say
 
 if TYPE_CHECKING:
     from ..kernel.canary import Choice
@@ -38,14 +40,23 @@ class Finding:
     text: str
 
 
-def doctor(root: Path) -> Iterator[Finding]:
-    """Real work can be graded if no finding is a fault. `root` need not be a course."""
+def main() -> int:
+    faults = 0
+    for finding in doctor():
+        say(f"{finding.health:7}{finding.subject:18}{finding.text}")
+        faults += finding.health == Health.FAULT
+    say("\nThis machine cannot grade yet." if faults else "\nThis machine can grade.")
+    return 1 if faults else 0
+
+
+def doctor(here: AnyPath = ".") -> Iterator[Finding]:
+    """Try all that grading needs. Real work can be graded if no finding is a fault."""
     system = f"{platform.system()} {platform.release()}"
     python = f"Python {platform.python_version()} at {sys.executable}"
     yield Finding("Eigenlab", Health.GOOD, f"{__version__} on {system}, with {python}")
     try:
         yield _packages()
-        yield from _examine(root)
+        yield from _examine(Path(here).resolve())
     except ImportError as error:
         yield Finding("packages", Health.FAULT, f"{error}. Install Eigenlab again.")
     except (EigenlabError, GraderFault, OSError) as error:
@@ -53,14 +64,13 @@ def doctor(root: Path) -> Iterator[Finding]:
 
 
 def _examine(root: Path) -> Iterator[Finding]:
-    from ..course.folder import CourseFolder
     from ..kernel import canary, pool
 
     pool.start()
     yield _kernel_spec()
     settings, limits, hidden = Sandbox(), Limits(), []
     if (root / CONFIG_FILE).exists():
-        course = CourseFolder.open(root)
+        course = CourseFolder(root)
         settings, limits, hidden = course.sandbox, course.limits, course.private_folders()
         yield _disk("course folder", course.root, _LEAST_FREE_MB)
     else:

@@ -1,10 +1,11 @@
-"""Find all that the course holds on one student, and remove it."""
+"""Show all that is held on one student, and remove it."""
 
 import html
 import json
 import os
 import re
 import zipfile
+from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
@@ -30,6 +31,7 @@ from ..marks.moves import DROPPED_FOLDER, folders_of, move_folder
 from ..marks.records import count_rows, delete_rows, hand_over, our_tables, rows_on
 from ..marks.standings import marked_by_hand
 from ..notebooks.receipts import RECEIPT_FILE, receipt_in
+from ._shared import say
 
 _STEPS = ("submitted", "autograded", "feedback")
 Step = tuple[str, Callable[[], object]]  # what is held, and how to remove it
@@ -43,14 +45,42 @@ class Held:
     elsewhere: list[str] = field(default_factory=list)  # the instructor's own sheets and downloads
 
 
-def forget(course: CourseFolder, text: str, confirm: bool = False) -> Held:
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("student", metavar="STUDENT", help="an id, a login, an address or a name")
+    parser.add_argument("--yes", action="store_true", help="do not ask first")
+
+
+def main(student: str, yes: bool) -> int:
+    course = CourseFolder()
+    held = forget(course, student)
+    who = f"{held.student} ({held.name})" if held.name else held.student
+    say(f"Held on {who}:", *(f"  {item}" for item in held.items))
+    if held.elsewhere:
+        say("Your own files, which may also hold them and are not changed:")
+        say(*(f"  {name}" for name in held.elsewhere))
+    if not (yes or _is_confirmed()):
+        say("\nNothing was removed. Answer yes, or give --yes.")
+        return 1
+    forget(course, held.student, confirm=True)
+    say(f"Removed {held.student}. A roster or download that has them would bring them back.")
+    return 0
+
+
+def _is_confirmed() -> bool:
+    with suppress(EOFError, OSError):
+        return input("Remove all this, for good? [y/N] ").strip().casefold() in ("y", "yes")
+    return False
+
+
+def forget(course: CourseFolder, student: str, *, confirm: bool = False) -> Held:
+    """List all that is held on a student and, with `confirm`, remove it for good."""
     with ExitStack() as stack:
         for name in [".collect", *course.assignments()] if confirm else ():
             stack.enter_context(course.lock(name))
         people = _everyone(course)
-        if len(students := people.called(text)) != 1:
+        if len(students := people.called(student)) != 1:
             problem = f"could be {' or '.join(students)}" if students else "is not in this course"
-            raise EigenlabError(f"{text!r} {problem}. Give an id, a login or an address.")
+            raise EigenlabError(f"{student!r} {problem}. Give an id, a login or an address.")
         search = _Search(course, people, students[0])
         # The gradebook goes last, so that an interrupted run can still find the rest.
         steps = [*search.shared_work(), *search.zips(), *search.reports(), *search.listings()]
