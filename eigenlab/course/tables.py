@@ -22,6 +22,7 @@ from sqlalchemy import (
     MetaData,
     String,
     Table,
+    Text,
     create_engine,
     delete,
     insert,
@@ -64,6 +65,22 @@ identities = Table(
     schema,
     Column("key", String(300), primary_key=True),
     Column("student", String(128), nullable=False),
+)
+
+# How a mark was reached. It holds for as long as `points` is the gradebook's manual score.
+workings = Table(
+    "eigenlab_working",
+    schema,
+    *(
+        Column(name, String(128), primary_key=True)
+        for name in ("assignment", "notebook", "cell", "student")
+    ),
+    Column("ticks", JSON, nullable=False),
+    Column("adjustment", Float),
+    Column("points", Float),
+    Column("flag", Text, nullable=False),
+    Column("marker", String(128), nullable=False),
+    Column("time", String(32), nullable=False),
 )
 
 

@@ -24,6 +24,7 @@ from sqlalchemy import (
 )
 
 from ..course.tables import formats, schema
+from ..course.tables import workings as workings
 
 _one_writer = RLock()
 
@@ -38,18 +39,6 @@ rubrics = _keyed(
     "assignment notebook cell",
     Column("rubric", JSON, nullable=False),
     Column("filed", JSON),  # what its file held when last seen, which tells who changed what
-)
-
-# How a mark was reached. It holds for as long as `points` is the gradebook's manual score.
-workings = _keyed(
-    "working",
-    "assignment notebook cell student",
-    Column("ticks", JSON, nullable=False),
-    Column("adjustment", Float),
-    Column("points", Float),
-    Column("flag", Text, nullable=False),
-    Column("marker", String(128), nullable=False),
-    Column("time", String(32), nullable=False),
 )
 
 # The answer that a mark or a comment was about.

@@ -10,8 +10,8 @@ from sqlalchemy import Connection, select
 
 from ..course import tables
 from ..course.released import Released
+from ..course.tables import workings
 from ..intake.people import People
-from ..marking.tables import workings
 from ..version import __version__
 from .circumstances import add_circumstances, adjust
 from .lateness import LatePolicy
