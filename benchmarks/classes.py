@@ -9,8 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from eigenlab import authoring
+from eigenlab.authoring.proof import with_plans
 from eigenlab.authoring.samples import hand_in, model_answers
-from eigenlab.course import tables
+from eigenlab.course.database import database
 from eigenlab.course.released import Released
 from eigenlab.grading.verdicts import Job
 from eigenlab.grading.workers import local_runner
@@ -25,22 +26,20 @@ def sample_sentences() -> list[str]:
 
 def store_class(released: Released, answers: Mapping[str, Mapping[str, str]]) -> None:
     """Give each student the model's verdict, with their own `answers` in its cells."""
-    course, bundle, first = released.course, released.bundle(), next(iter(answers))
+    course, first = released.course, next(iter(answers))
     for master in released.masters:
         folder = hand_in(released, first, master, model_answers(master)).parent
-    verdict = local_runner(course).grade(
-        Job.of(bundle, folder, course.sandbox, course.private_folders())
-    )
+    verdict = local_runner(course).grade(Job(with_plans(course, released.bundle()), folder))
     pool.stop()
     bare = replace(released)
     bare.support = {}  # the kit and the data need not be linked into each student's folder
-    with tables.database(course) as engine:
+    with database(course) as engine:
         store = Store(bare, engine)
         for student, own in answers.items():
             for master in released.masters:
                 hand_in(released, student, master, {**model_answers(master), **own})
             theirs = {name: replace(v, text=_with(v.text, own)) for name, v in verdict.items()}
-            store.save(student, released.key_of(student), theirs, bundle.support)
+            store.save(student, released.key_of(student), theirs)
     os.sync()
 
 

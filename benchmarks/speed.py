@@ -20,9 +20,8 @@ from eigenlab.commands.release import release
 from eigenlab.course.bank import bank_files, load_bank
 from eigenlab.course.folder import CourseFolder
 from eigenlab.course.released import Released
-from eigenlab.grading.trusted import NOT_IN_GRADING
 from eigenlab.kernel import pool
-from eigenlab.notebooks.master import Master
+from eigenlab.notebooks.master import NOT_IN_GRADING, Master
 
 from .floor import computing_time
 from .measure import measure
@@ -59,7 +58,7 @@ def compare(scratch: Path, assignment: str, count: int, with_nbgrader: bool) -> 
         plain = _plain_course(ours, scratch / "nbgrader", assignment)
         rows["nbgrader"] = measure(plain, [["nbgrader", "autograde", assignment]])
     rows["eigenlab"] = measure(ours, [["eigenlab", "grade", assignment]])
-    floor = _floor(work, released.snapshot_support())
+    floor = _floor(work, released.bundle().support)
     if with_nbgrader:
         _require_same_results(plain, ours, assignment)
     _correct_a_hidden_test(course, assignment)

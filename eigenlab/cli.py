@@ -27,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _run(sys.argv[1:] if argv is None else argv)
     except (EigenlabError, GraderFault) as error:
-        print(f"eigenlab: {error}", file=sys.stderr)
+        print(f"eigenlab: {error}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:

@@ -13,7 +13,7 @@ from eigenlab import sandbox
 from eigenlab.course.settings import Limits
 from eigenlab.kernel import canary
 from eigenlab.kernel.meter import KernelLost
-from eigenlab.kernel.process import Process
+from eigenlab.kernel.process import Confinement, Process
 from eigenlab.sandbox.landlock import Landlock
 
 WORKS = "works"
@@ -83,7 +83,7 @@ def outcomes(backend, snippets, hidden=(), **limits):
     scratch.mkdir()
     (scratch / "given.txt").write_text("given")
     kind = KINDS[backend]
-    start = partial(Process, scratch, hidden, Limits(**limits), kind, _serve)
+    start = partial(Process, scratch, Confinement(kind, tuple(hidden), Limits(**limits)), _serve)
     found, waiting = {}, list(snippets.items())
     while waiting:
         with closing(start()) as process:

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from eigenlab.course import tables
+from eigenlab.course.database import database
 from eigenlab.course.folder import CourseFolder
 from eigenlab.marking.app import create_app
 from eigenlab.marking.pile import Desk
@@ -68,6 +68,6 @@ def markers(room):
     """The instructor, and one more."""
     course = CourseFolder(room.root)
     tokens = change_team(course, room.assignment, ["Sample marker"])
-    with tables.database(course) as engine:
+    with database(course) as engine:
         desk = Desk(course, room.assignment, engine)
         yield Marker(desk, tokens["Instructor"]), Marker(desk, tokens["Sample marker"])

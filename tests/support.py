@@ -47,8 +47,12 @@ def answer_cell(source):
     return graded_cell(new_code_cell, signature[4:].split("(")[0], text, solution=True)
 
 
-def hidden_test_cell(grade_id, points, hidden):
-    text = f"# What {grade_id} is about.\n### BEGIN HIDDEN TESTS\n{hidden}\n### END HIDDEN TESTS"
+def hidden(test):
+    return f"### BEGIN HIDDEN TESTS\n{test}\n### END HIDDEN TESTS"
+
+
+def hidden_test_cell(grade_id, points, test):
+    text = f"# What {grade_id} is about.\n{hidden(test)}"
     return graded_cell(new_code_cell, grade_id, text, grade=True, locked=True, points=points)
 
 

@@ -11,7 +11,7 @@ from nbgrader.preprocessors import Execute
 from nbgrader.utils import determine_grade
 
 from eigenlab.course.bundle import Bundle
-from eigenlab.course.settings import Limits, Sandbox
+from eigenlab.course.settings import Limits
 from eigenlab.grading.judge import judge
 from eigenlab.grading.scores import scores_of
 from eigenlab.grading.verdicts import Job
@@ -19,7 +19,7 @@ from eigenlab.kernel import pool
 from eigenlab.notebooks.master import Master, MasterCell
 
 from .plain import automatic_marks, plain_course
-from .support import Classroom, as_bytes, exercise_cells, graded_cell, notebook_of
+from .support import Classroom, as_bytes, exercise_cells, graded_cell, hidden, notebook_of
 
 F, NOT_F = "def f(x):\n    return 2 * x", "def f(x):\n    return x"
 CASE = "import unittest\nclass T(unittest.TestCase):\n    def test(self):\n        self.assertEqual(f(2), 4)\n"
@@ -57,7 +57,7 @@ TABLE = {
     "source": ("import inspect", "def s(v): return sum(v)", "def s(v):\n    for x in v: pass", "assert 'for ' not in inspect.getsource(s)"),
     "support": ("", "z = '6'", "z = '5'", "assert open('table.txt').read() == z"),
     "script": ("", "z = ['ran']", "z = []", "out = !./run.sh\nassert out == z"),
-    "run": ("", "%run checks.py\nz = 1", "z = 0", "assert z and report.__code__.co_filename.endswith('checks.py')"),
+    "run": ("", "%run checks.py\nz = 1", "z = 0", "assert z and ran_checks"),
     "folder": ("import os", "z = 'work.ipynb'", "z = 'other.ipynb'", "assert z in os.listdir() and not [n for n in os.listdir() if n[0] == '.']"),
     "context": ("import decimal\ndecimal.getcontext().prec = 3\nnp.seterr(divide='raise');", "z = decimal.Decimal(1) / 3", "z = 0", "assert str(z) == '0.333' and np.geterr()['divide'] == 'raise'"),
     "environment": ("", "z = 'autograde'", "z = ''", "assert os.environ['NBGRADER_EXECUTION'] == z and 'ipykernel' in sys.modules and get_ipython().kernel"),
@@ -72,7 +72,7 @@ TABLE = {
 SUPPORT = {
     "table.txt": "6",
     "run.sh": "#!/bin/sh\necho ran",
-    "checks.py": "import sys\ndef report(ok): ok or print('no', file=sys.stderr)",
+    "checks.py": "import sys\ndef report(ok): ok or print('no', file=sys.stderr)\nran_checks = True",
 }
 NOISY = {
     "prints": "def f(x):\n    print('debugging', file=sys.stderr)\n    return 2 * x",
@@ -84,11 +84,17 @@ NOISY = {
 }
 
 
-def test_a_wide_table_of_what_course_notebooks_do(tmp_path):
+def as_hidden(test):
+    magic, rest = test.split("\n", 1) if test.startswith("%%") else ("", test)
+    return f"{magic}\n{hidden(rest)}".lstrip()
+
+
+@pytest.mark.parametrize("form", [str, as_hidden], ids=["visible", "hidden"])
+def test_a_wide_table_of_what_course_notebooks_do(tmp_path, form):
     cells = [
         cell
         for name, (given_cell, right, _, test) in TABLE.items()
-        for cell in exercise_cells(name, given_cell, right, test, points=2)
+        for cell in exercise_cells(name, given_cell, right, form(test), points=2)
     ]
     cells += [
         graded_cell(new_markdown_cell, "essay", "Model.", solution=True, grade=True, points=3),
@@ -103,6 +109,7 @@ def test_a_wide_table_of_what_course_notebooks_do(tmp_path):
     room.hand_in("wrong", room.filled({name: row[2] for name, row in TABLE.items()}))
     room.hand_in("wrong", b"5", "table.txt")
     room.hand_in("blank", room.filled({}))
+    print(room.ok("release"))
     room.grade()
     marks = automatic_marks(room.root, "hw")
     assert marks == plain_course(room, tmp_path / "plain")
@@ -184,9 +191,7 @@ def test_random_notebooks_get_nbgraders_marks_or_say_what_was_repaired(tmp_path_
         if c.metadata.get("nbgrader", {}).get("grade")
     }
     master = Master("work", {}, originals)
-    job = Job.of(
-        Bundle("hw", [master], root / "support", Limits()), root / "handin", Sandbox(required=False)
-    )
+    job = Job(Bundle("hw", [master], root / "support", Limits()), root / "handin", backend="none")
     verdict = pool.run(judge, job)["work"]
     said = " ".join(
         repair for repair in verdict.repairs if "only with its repairs" in repair

@@ -12,39 +12,39 @@ from sklearn.decomposition import non_negative_factorization
 from threadpoolctl import threadpool_limits
 
 import labkit
-from eigenlab.authoring.kit import checks_digest, source_masters
+from eigenlab.authoring.expected_outcomes import models_of
+from eigenlab.authoring.generate import generate
 from eigenlab.course.bank import bank_files, load_bank
 from eigenlab.course.folder import CourseFolder
 from eigenlab.files import files_under
-from eigenlab.grading.program import model_statements, setup_statements
-from eigenlab.notebooks.code import joined
 from eigenlab.notebooks.master import squeezed
 
 from .lms import snapshot
 from .support import REPO, answer_cell, hidden_test_cell
 
 COURSE = CourseFolder(REPO)
-MASTERS = {name: source_masters(COURSE, name) for name in ("pca", "nmf")}
+MASTERS = {
+    name: [
+        generate(COURSE, name, path.stem, nbformat.read(path, 4), path.parent)[0]
+        for path in sorted(COURSE.path("source", name).glob("*.ipynb"))
+    ]
+    for name in ("pca", "nmf")
+}
 REFERENCE_DIGITS = "1.265056 2.491410 3.188713 0.092671234 45.28 30.465 27.128 0.80333 0.0570 0.10888 0.07084 0.07085"
 each_assignment = pytest.mark.parametrize("assignment", MASTERS)
 
 
 def models(assignment):
-    names = {}
-    for master in MASTERS[assignment]:
-        exec(
-            joined([*setup_statements(master), *model_statements(master, master.functions)]), names
-        )
-    return names
+    (master,) = MASTERS[assignment]
+    return models_of(master, set(master.functions))
 
 
 @each_assignment
 def test_the_committed_release_and_checks_are_up_to_date(real_template, assignment):
-    for fresh in (real_template.root / "release" / assignment).glob("*.ipynb"):
-        committed = REPO / "release" / assignment / fresh.name
-        assert committed.read_text() == fresh.read_text(), "run `make release`, and commit"
-    checks = json.loads((REPO / "source" / assignment / "checks.json").read_text())
-    assert checks["derived_from"] == checks_digest(COURSE, assignment, MASTERS[assignment])
+    notebooks = [f"release/{assignment}/{master.name}.ipynb" for master in MASTERS[assignment]]
+    for name in (*notebooks, f"source/{assignment}/checks.json"):
+        fresh = (real_template.root / name).read_text()
+        assert (REPO / name).read_text() == fresh, "run `make release`, and commit"
 
 
 @each_assignment

@@ -21,7 +21,8 @@ import pytest
 
 import eigenlab
 from eigenlab.course.template import TEMPLATE
-from eigenlab.kernel import forkserver, pool
+from eigenlab.kernel import pool
+from eigenlab.sandbox.folders import remove_tree
 
 from .confined import WORKS, choose_among, outcomes
 
@@ -76,7 +77,7 @@ def run(backend, snippets, hidden=(), **limits):
     snippets = {name: IMPORTS + code for name, code in snippets.items()}
     found = pool.run(partial(outcomes, backend, snippets, hidden, **limits))
     scratch = found.pop("scratch")
-    forkserver.remove_scratch(scratch.parent)
+    remove_tree(scratch.parent)
     assert not scratch.parent.exists()
     return found
 

@@ -78,7 +78,7 @@ def test_a_function_past_a_limit_is_not_called_again_and_the_model_stands_in(sma
         )
     assert {standing.score for standing in small.grade().values()} == {3}
     assert "Not run, since earlier it ran past the time limit" in small.graded_text("loops")
-    assert "passed a limit earlier, so it is not run again" in small.graded_text("loops")
+    assert small.graded_text("loops").count('"CellStopped"') == 1
     assert "larger than 64 MB" in small.graded_text("huge")
 
 

@@ -12,7 +12,7 @@ import pytest
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
-from eigenlab.course import tables
+from eigenlab.course.database import transaction
 from eigenlab.marking import revising
 from eigenlab.marking.earned import items_earned
 from eigenlab.marking.guides import guide_items
@@ -214,7 +214,7 @@ def test_a_question_is_rescaled_and_renamed_with_its_rubric(room, team):
     team[0].mark("sample-1", 1, adjustment="-1")
     room.mark("sample-3", 3)
     course, name = team[0].desk.course, ("work", "explain")
-    with tables.transaction(course) as db:
+    with transaction(course) as db:
         revising.rescale_question(course, db, "hw", name, 0.5)
         revising.rename_question(course, db, "hw", name, ("work", "why"))
         assert (room.root / RUBRIC).with_stem("why").exists()

@@ -30,8 +30,6 @@ EITHER_KIND = {
     ],
 }
 TRUSTED_ONLY = {
-    "helper mended later": [f"def helper(x):\n    return x\n{HELPED}", "helper = lambda x: 2 * x"],
-    "constant reused": [f"FACTOR = 2\n{SCALED}\nfor FACTOR in (3, 4):\n    pass"],
     "helper named like an import": [
         "def assert_allclose(x):\n    return 2 * x\ndef double(x):\n    return assert_allclose(x)"
     ],
@@ -40,10 +38,6 @@ TRUSTED_ONLY = {
     ],
     "table filled by a helper": [
         "T = {}\ndef fill():\n    T['two'] = 2\nfill()\ndef double(x):\n    return T['two'] * x"
-    ],
-    "made by exec": [
-        "def double(x):\n    raise NotImplementedError()",
-        "exec('double = lambda x: 2 * x')",
     ],
     "unknown type hint": ["def double(x: pandas.Series):\n    return 2 * x"],
 }
@@ -84,13 +78,12 @@ def test_a_last_definition_that_loses_points_is_flagged(small):
     small.hand_in("right at its tests", written(small, [DOUBLE, WRONG]))
     standings = small.grade()
     assert standings["both wrong"].attention == [
-        "work.ipynb: lost points with the last of several definitions of double"
+        "work.ipynb: lost points with one of several definitions of double"
     ]
     assert standings["right at its tests"].score == 6
-    assert (
-        "double earns 3 when the whole notebook runs in order"
-        in standings["right at its tests"].attention[0]
-    )
+    assert standings["right at its tests"].attention == [
+        "work.ipynb: earned points with one of several definitions of double"
+    ]
 
 
 def test_an_ordinary_answer_may_use_a_given_variable_but_not_replace_an_assert(tmp_path):

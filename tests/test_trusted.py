@@ -1,10 +1,21 @@
 """What exercises really use works across the boundary, and a student's object decides nothing."""
 
+import re
+
 import pytest
 from nbformat.v4 import new_code_cell
 
 from .plain import automatic_marks
-from .support import DOUBLE, RIGHT, Classroom, exercise_cells, insert, notebook_of, small_notebook
+from .support import (
+    DOUBLE,
+    RIGHT,
+    Classroom,
+    exercise_cells,
+    hidden,
+    insert,
+    notebook_of,
+    small_notebook,
+)
 
 IMPORTS = "import contextlib, dataclasses, io, sys, unittest\nimport numpy as np\nimport pandas as pd\nimport matplotlib.pyplot as plt\nimport pytest\nfrom scipy import sparse\nfrom sklearn.base import BaseEstimator\nfrom sklearn.exceptions import NotFittedError"
 ESTIMATOR = "class Mean(BaseEstimator):\n    def fit(self, X):\n        self.mean_ = X.mean({})\n        return self\n    def predict(self, X):\n        if not hasattr(self, 'mean_'): raise NotFittedError\n        return X - self.mean_"
@@ -59,7 +70,9 @@ def test_an_existing_assignment_gets_trusted_tests_by_one_setting(tmp_path):
     cells = [
         cell
         for name, (given, right, _, test) in TABLE.items()
-        for cell in exercise_cells(name, given, right, test, points=2)
+        for cell in exercise_cells(
+            name, given, right, test if name in ("variable", "partial") else hidden(test), points=2
+        )
     ]
     room = Classroom.create(
         tmp_path,
@@ -69,6 +82,7 @@ def test_an_existing_assignment_gets_trusted_tests_by_one_setting(tmp_path):
     )
     room.hand_in("wrong", room.filled({name: row[2] for name, row in TABLE.items()}))
     assert room.released().masters[0].has_trusted_tests
+    assert re.findall(r"check-(\w+) runs in the student's kernel", room.ok("release")) == []
     assert room.grade()["wrong"].status == "graded"
     marks = {test: points for (_, test), points in automatic_marks(room.root, "hw").items()}
     assert {test: points for test, points in marks.items() if points} == {"check-partial": 0.5}
@@ -88,9 +102,8 @@ def test_one_mistake_costs_one_exercise_whatever_the_cells_are_called(tmp_path):
         ),
     )
     room.grade()
-    assert [test for (_, test), points in automatic_marks(room.root, "hw").items() if points] == [
-        "check-q2"
-    ]
+    earned = {test for (_, test), points in automatic_marks(room.root, "hw").items() if points}
+    assert earned == {"check-q2", "check-q3"}
 
 
 @pytest.fixture(scope="module")
@@ -124,13 +137,14 @@ def guarded(tmp_path_factory):
 def test_a_model_that_stands_in_is_confined(guarded):
     room, standings = guarded
     assert (standings["computes"].score, standings["reads"].score) == (3, 0)
+    assert standings["loops"].score == 0 and "time limit" in standings["loops"].attention[0]
     assert "# model" not in room.graded_text("reads")
 
 
 @pytest.mark.parametrize(
     ("student", "cell"),
-    [("sleeps", "test_double"), ("spins", "test_double"), ("loops", "test_quadruple")],
+    [("sleeps", "test_double"), ("spins", "test_double")],
 )
-def test_a_test_or_stand_in_that_never_returns_is_the_graders_failure(guarded, student, cell):
+def test_a_test_that_never_returns_is_the_graders_failure(guarded, student, cell):
     standing = guarded[1][student]
     assert standing.status == "failed" and cell in standing.attention[0]

@@ -1,126 +1,86 @@
-"""Run nbgrader's own steps on an assignment, keeping each notebook's master on the way."""
+"""Take a source notebook through nbgrader's own steps, keeping each of its forms."""
 
+import contextlib
 import copy
-import glob
+import json
 import logging
 import re
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
-from nbconvert.exporters import NotebookExporter
+import nbformat
 from nbformat import NotebookNode
-from nbgrader.converters import GenerateAssignment, NbGraderException
-from nbgrader.coursedir import CourseDirectory
-from nbgrader.preprocessors import ClearSolutions, NbGraderPreprocessor, SaveCells
+from nbgrader.converters import GenerateAssignment
+from nbgrader.preprocessors import ClearHiddenTests, ClearSolutions, SaveCells
+from traitlets.config import Config
+from traitlets.utils.importstring import import_item
 
-from ..course import tables
 from ..course.folder import CourseFolder
-from ..course.released import save_master, support_files
-from ..errors import EigenlabError
-from ..files import copy_files, remove
-from ..notebooks.master import Master
-from .source import master_of
-
-Resources = dict[str, Any]
+from ..notebooks.master import Master, MasterCell
 
 
-def generate_notebooks(
-    course: CourseFolder, assignment: str, into: Path, use_gradebook: bool
-) -> tuple[Path, list[Master]]:
-    """Write the students' notebooks to a folder below `into`, and return it with the masters."""
-    if "+" in assignment:
-        raise EigenlabError(f"nbgrader allows no + in an assignment's name. Rename {assignment}.")
-    config = copy.deepcopy(course.config)
-    # nbgrader reads a course's path as a pattern, so it is given a copy with a plain one.
-    config.CourseDirectory.update(
-        root=str(course.root),
-        db_url=course.setting("db_url"),
-        directory_structure="{nbgrader_step}/{student_id}/{assignment_id}",
-        source_directory=str(into / "source"),
-        release_directory=str(into / "release"),
-        assignment_id="*",
-        notebook_id="*",
+def generate(
+    course: CourseFolder, assignment: str, name: str, notebook: NotebookNode, beside: Path
+) -> tuple[Master, str]:
+    """The master, and the students' notebook. Tests from autotests.yml are run in `beside`."""
+    config, log = copy.deepcopy(course.config), logging.Logger("release", logging.CRITICAL)
+    about = {"assignment": assignment, "notebook": name, "student": "."}
+    resources: dict[str, Any] = {"nbgrader": about, "metadata": {"path": str(beside)}}
+    model = graded = notebook
+    for step in GenerateAssignment(config=config, log=log).preprocessors:
+        step = import_item(step) if isinstance(step, str) else step
+        if issubclass(step, SaveCells):  # the gradebook is written later, in one transaction
+            graded = copy.deepcopy(notebook)
+            continue
+        if issubclass(step, ClearSolutions):
+            model = copy.deepcopy(notebook)
+        with contextlib.chdir(course.root):  # from which a header's path starts
+            notebook, resources = step(config=config, log=log)(notebook, resources)
+    master = _master_of(name, model, graded, notebook, config)
+    if assignment in config.get("Course", {}).get("trusted_tests", ()):
+        master.metadata["eigenlab"] = {"trusted_tests": True}
+    return master, nbformat.writes(notebook) + "\n"
+
+
+def _master_of(
+    name: str, model: NotebookNode, graded: NotebookNode, released: NotebookNode, config: Config
+) -> Master:
+    marks = ClearHiddenTests(config=config)
+    region = re.compile(
+        rf"{re.escape(marks.begin_test_delimeter)}[^\n]*\n(.*?)^[^\n]*{re.escape(marks.end_test_delimeter)}",
+        re.DOTALL | re.MULTILINE,
     )
-    remove(into / "source")
-    sources = {path.name: path for path in course.path("source", assignment).glob("*.ipynb")}
-    copy_files(sources, into / "source" / assignment)
-    config.GenerateAssignment.update(force=True, no_database=not use_gradebook)
-    config.SaveCells.enabled = use_gradebook
-    log = logging.Logger("release", logging.ERROR)
-    log.addHandler(errors := _Errors())
-    converter = _Converter(coursedir=CourseDirectory(config=config), config=config, log=log)
-    converter.exporter_class, converter.masters = NotebookExporter, []
-    converter.preprocessors = with_master_steps(converter.preprocessors)
-    converter.course, converter.name = course, assignment
-    try:
-        converter.start()
-    except NbGraderException as error:
-        reason = str(errors.reason or error)
-        place = "" if reason.startswith(converter.notebook) else f"{converter.notebook}: "
-        raise EigenlabError(f"{assignment} was not released: {place}{reason}") from error
-    return into / "release" / assignment, converter.masters
-
-
-def with_master_steps(steps: list[Any]) -> list[Any]:
-    def position(step: type) -> int:
-        return next(
-            i for i, s in enumerate(steps) if s is step or str(s).endswith(f".{step.__name__}")
+    for written, shown in zip(model.cells, released.cells, strict=True):
+        _withhold_attachments(written, shown)
+    has_ids = model.nbformat_minor >= 5
+    cells = [
+        MasterCell(
+            id=cell.id if has_ids else f"cell-{position}",
+            cell_type=cell.cell_type,
+            metadata=cell.metadata,
+            model=written.source,
+            graded=cell.source,
+            released=shown.source,
+            hidden="".join(region.findall(cell.source)),
+            attachments=shown.get("attachments", {}),
+            model_attachments=written.get("attachments", {}),
         )
-
-    steps = [step for step in steps if step not in (KeepCopy, SaveMaster)]
-    steps.insert(position(ClearSolutions), KeepCopy)
-    steps.insert(position(SaveCells), KeepCopy)
-    return [*steps, SaveMaster]
-
-
-class KeepCopy(NbGraderPreprocessor):
-    def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
-        resources.setdefault("eigenlab_copies", []).append(copy.deepcopy(nb))
-        return nb, resources
+        for position, (written, cell, shown) in enumerate(
+            zip(model.cells, graded.cells, released.cells, strict=True)
+        )
+    ]
+    # Plain dictionaries, or unpickling a NotebookNode would make every judge import nbformat.
+    return Master.restored(json.loads(json.dumps(asdict(Master(name, released.metadata, cells)))))
 
 
-class SaveMaster(NbGraderPreprocessor):
-    def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
-        model, graded = resources.pop("eigenlab_copies")
-        converter = self.parent.parent
-        assignment, name = resources["nbgrader"]["assignment"], resources["nbgrader"]["notebook"]
-        master = master_of(name, model, graded, nb, self.config, assignment)
-        getattr(converter, "masters", []).append(master)
-        if not converter.no_database:
-            course = CourseFolder(self.config, converter.coursedir)
-            source = Path(resources["metadata"]["path"], f"{name}.ipynb")
-            with tables.transaction(course) as db:
-                save_master(db, assignment, master, source)
-        return nb, resources
-
-
-class _Converter(GenerateAssignment):
-    course: CourseFolder
-    name: str
-    masters: list[Master]
-    notebook = ""  # the one in hand
-
-    def convert_single_notebook(self, notebook_filename: str) -> None:
-        self.notebook = Path(notebook_filename).name
-        super().convert_single_notebook(notebook_filename)
-
-    def init_notebooks(self) -> None:
-        folder = self._format_source(self.name, ".")
-        self.assignments = {folder: glob.glob(f"{glob.escape(folder)}/*.ipynb")}  # noqa: PTH207
-
-    def init_assignment(self, assignment_id: str, student_id: str) -> None:
-        super().init_assignment(assignment_id, student_id)
-        # Tests that nbgrader writes from autotests.yml run the notebook, beside its files.
-        copy_files(support_files(self.course, self.name), Path(self._format_source(self.name, ".")))
-
-
-class _Errors(logging.Handler):
-    """nbgrader logs the traceback of what went wrong, and raises something vaguer."""
-
-    reason = ""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if raised := re.findall(
-            r"^[\w.]+(?:Error|Exception): (.+)", record.getMessage(), re.MULTILINE
-        ):
-            self.reason = self.reason or raised[-1]
+def _withhold_attachments(written: NotebookNode, released: NotebookNode) -> None:
+    """nbgrader clears a solution's text, and leaves its pictures, even ones no longer shown."""
+    if released.source != written.source and "attachments" in released:
+        shown = unquote(released.source)
+        released.attachments = {
+            name: data
+            for name, data in released.attachments.items()
+            if re.search(rf"attachment:{re.escape(unquote(name))}(?![\w.-])", shown)
+        }

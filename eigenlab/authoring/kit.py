@@ -2,54 +2,73 @@
 
 import ast
 import json
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..course.bank import bank_files
 from ..course.folder import CourseFolder
+from ..course.template import TEMPLATE
 from ..errors import EigenlabError
-from ..files import copy_files, digest, digest_files, files_under, replacing
+from ..files import copy_files, digest, digest_files, files_under, remove, replacing
+from ..grading.causes import CHECKS_FILE
 from ..kernel import pool
 from ..notebooks.code import statements
 from ..notebooks.master import Master
 from .expected_outcomes import derive_checks
-from .source import read_master
 
 KIT = "labkit"
-CHECKS_FILE = "checks.json"
 _KIT_FILES_THAT_DERIVE = ("outcomes.py", "_examples.py", "_plain.py", "_tables.py", "_views.py")
+_EARLIER_KITS = ("3ac2d4e726e0a3c6", "877f11440d863c3b")  # their digests, as Eigenlab gave them out
 
 
-def source_masters(course: CourseFolder, assignment: str) -> list[Master]:
-    paths = sorted(course.path("source", assignment).glob("*.ipynb"))
-    return [read_master(path, course.config) for path in paths]
-
-
-def furnish(course: CourseFolder, assignment: str, source: Path | None = None) -> None:
-    """`source` is a copy of source/<assignment>/ to furnish in its place."""
-    masters = source_masters(course, assignment)
-    nodes = [
-        node for m in masters for c in m.cells if c.cell_type == "code" for node in _nodes(c.model)
-    ]
+def add_kit(course: CourseFolder, code: list[str], folder: Path) -> None:
+    """Put the kit in a staged release if this code imports it, and the data if it loads that."""
+    nodes = [node for cell in code for node in _nodes(cell)]
     if not any(map(_imports_kit, nodes)):
         return
-    source = source or course.path("source", assignment)
-    if not (kit := files_under(course.root / KIT)):
-        raise EigenlabError(f"{assignment} uses {KIT}, but the course has no {KIT}/ folder.")
-    if digest_files(kit) != digest_files(files_under(source / KIT)):
-        with replacing(source / KIT) as new:
-            copy_files(kit, new)
-            for path in files_under(new).values():
-                path.chmod(0o444)  # an edit here would be lost
-    if _uses_kits_data(nodes, course.root / KIT / "datasets.py"):
+    kit = _kit_of(course)
+    remove(folder / KIT)
+    copy_files(kit, folder / KIT)
+    if _uses_kits_data(nodes, folder / KIT / "datasets.py"):
         data = files_under(course.root / "data")
         copy_files(
-            {n: p for n, p in data.items() if not (source / "data" / n).exists()}, source / "data"
+            {n: p for n, p in data.items() if not (folder / "data" / n).exists()}, folder / "data"
         )
-    _update_checks(course, assignment, [m for m in masters if m.has_trusted_tests], source)
+
+
+def copy_to_source(course: CourseFolder, assignment: str, staged: Path) -> None:
+    """Give the source notebooks what staging added, so that the instructor can run them too."""
+    source, files = course.path("source", assignment), files_under(staged)
+    kit = files_under(staged / KIT)
+    for folder in (source / KIT, course.root / KIT) if kit and (course.root / KIT).exists() else ():
+        is_copy = folder == source / KIT
+        if digest_files(kit) != digest_files(present := files_under(folder)) and (
+            is_copy or digest_files(present).startswith(_EARLIER_KITS)
+        ):
+            with replacing(folder) as new:
+                copy_files(kit, new)
+                for path in files_under(new).values() if is_copy else ():
+                    path.chmod(0o444)  # an edit here would be lost
+    for name, path in files.items():
+        is_new = not (source / name).exists()
+        if is_new or (name == CHECKS_FILE and (source / name).read_bytes() != path.read_bytes()):
+            with replacing(source / name) as new:
+                shutil.copyfile(path, new)
+
+
+def _kit_of(course: CourseFolder) -> dict[str, Path]:
+    """The course's own, or today's in place of an earlier one that nobody has edited."""
+    kit = files_under(course.root / KIT)
+    if digest_files(kit).startswith(_EARLIER_KITS):
+        return files_under(TEMPLATE / KIT)
+    if "_examples.py" not in kit:
+        raise EigenlabError(
+            f"The course's {KIT}/ folder is missing, or is an edited copy of an old one. Take "
+            "it from a course that `eigenlab init` makes, and carry any edits over."
+        )
+    return kit
 
 
 def _nodes(cell: str) -> Iterator[ast.AST]:
@@ -98,9 +117,11 @@ def _outline(master: Master) -> dict[str, Any]:
     }
 
 
-def checks_digest(course: CourseFolder, assignment: str, masters: list[Master]) -> str:
+def _checks_digest(
+    course: CourseFolder, assignment: str, masters: list[Master], folder: Path
+) -> str:
     """A digest of what checks.json is derived from."""
-    kit = [course.root / KIT / name for name in _KIT_FILES_THAT_DERIVE]
+    kit = [folder / KIT / name for name in _KIT_FILES_THAT_DERIVE]
     inputs = [*bank_files(course.root, assignment).values(), *(p for p in kit if p.exists())]
     code = [
         f"{m.name} {c.model}"
@@ -111,7 +132,7 @@ def checks_digest(course: CourseFolder, assignment: str, masters: list[Master]) 
     copies = {CHECKS_FILE, *(f"data/{name}" for name in files_under(course.root / "data"))}
     own_files = {
         name: path
-        for name, path in files_under(course.path("source", assignment), follow_links=True).items()
+        for name, path in files_under(folder).items()
         if name not in copies
         and not name.startswith(f"{KIT}/")
         and path.suffix not in (".ipynb", ".md")
@@ -122,49 +143,19 @@ def checks_digest(course: CourseFolder, assignment: str, masters: list[Master]) 
     )
 
 
-def _first_digest(course: CourseFolder, assignment: str, masters: list[Master]) -> str:
-    """The digest in a course from the first version, which leaves out the given cells."""
-    models = [f"{m.name} {cell.model}" for m in masters for cell in m.functions.values()]
-    inputs = [*bank_files(course.root, assignment).values(), course.root / KIT / "outcomes.py"]
-    return digest([*models, *(path.read_text("utf-8") for path in inputs)])
-
-
-def _update_checks(
-    course: CourseFolder, assignment: str, masters: list[Master], source: Path
-) -> None:
+def add_checks(course: CourseFolder, assignment: str, masters: list[Master], folder: Path) -> None:
+    masters, path = [m for m in masters if m.has_trusted_tests], folder / CHECKS_FILE
+    if not (masters and (folder / KIT).exists()):
+        return
     # Rounding differs between machines, and a new file makes finished marks stale. So it is
     # rewritten only when its inputs change.
-    path, derived_from = source / CHECKS_FILE, checks_digest(course, assignment, masters)
-    if not masters or _mentions(path, derived_from):
+    derived_from = _checks_digest(course, assignment, masters, folder)
+    if path.exists() and derived_from.encode() in path.read_bytes():
         return
-    exercises = pool.run(derive_checks, masters, bank_files(course.root, assignment), source)
-    if _mentions(path, _first_digest(course, assignment, masters)) and _expects(path, exercises):
-        return
+    exercises = pool.run(derive_checks, masters, bank_files(course.root, assignment), folder)
     sections = {"notebooks": {m.name: _outline(m) for m in masters}, "exercises": exercises}
     text = f'{{"derived_from": "{derived_from}"'
     for title, entries in sections.items():
         rows = ",\n".join(f"{json.dumps(n)}: {json.dumps(entry)}" for n, entry in entries.items())
         text += f', "{title}": {{\n{rows}\n}}'
-    with replacing(path) as new:
-        new.write_text(f"{text}}}\n")
-
-
-def _mentions(path: Path, text: str) -> bool:
-    return path.exists() and text.encode() in path.read_bytes()
-
-
-def _expects(path: Path, exercises: dict[str, Any]) -> bool:
-    """Whether the file already expects these outcomes, apart from rounding."""
-    try:
-        before = json.loads(path.read_bytes())["exercises"]
-        for name, exercise in exercises.items():
-            for old, new in zip(before[name]["examples"], exercise["examples"], strict=True):
-                was, now = old["expected"], json.loads(json.dumps(new["expected"]))
-                if was | {"parts": 0} != now | {"parts": 0} or not all(
-                    np.allclose(was["parts"][label], part, new["rtol"], new["atol"], equal_nan=True)
-                    for label, part in now.get("parts", {}).items()
-                ):
-                    return False
-    except (ValueError, KeyError):
-        return False
-    return True
+    path.write_text(f"{text}}}\n")

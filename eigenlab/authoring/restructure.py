@@ -1,5 +1,6 @@
 """Bring the gradebook's cells into line with a new release, keeping the marks given by hand."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -62,23 +63,35 @@ def marks_to_drop(db: Connection, assignment: str, changes: Changes) -> list[lis
     return [[*name, *values] for name, values in sorted(rows.items())]
 
 
-def restructure(db: Connection, assignment: str, changes: Changes, new: Sequence[Master]) -> None:
-    """nbgrader refuses to add or remove a cell once there are hand-ins, so it is done for it."""
-    owner = db.scalar(select(tables.assignments.c.id).filter_by(name=assignment))
+def restructure(
+    db: Connection, course_id: str, assignment: str, changes: Changes, new: Sequence[Master]
+) -> None:
+    """Write the rows that nbgrader would. It refuses to add a cell once there are hand-ins."""
+    if not (owner := db.scalar(select(tables.assignments.c.id).filter_by(name=assignment))):
+        course = db.scalar(select(api.Course.__table__.c.id).filter_by(id=course_id))
+        if course is None:
+            db.execute(insert(api.Course.__table__).values(id=course_id))
+        owner = api.new_uuid()
+        db.execute(
+            insert(api.Assignment.__table__).values(id=owner, name=assignment, course_id=course_id)
+        )
+    present = db.scalars(select(tables.notebooks.c.name).filter_by(assignment_id=owner))
     masters = {master.name: master for master in new}
+    for name in masters.keys() - {changes.notebooks.get(name, name) for name in present}:
+        db.execute(insert(tables.notebooks).values(name=name, assignment_id=owner))
     for row in db.execute(select(tables.notebooks).filter_by(assignment_id=owner)).all():
         name = changes.notebooks.get(row.name, row.name)
-        _set_cells(db, row.id, row.name, changes, masters.pop(name, None))
+        _set_cells(db, row.id, row.name, changes, masters.get(name))
         stored = {"assignment": assignment, "notebook": row.name}
-        if row.name in changes.notebooks:
-            db.execute(update(tables.notebooks).filter_by(id=row.id).values(name=name))
+        if name in masters:
+            kernel = json.dumps(masters[name].metadata.get("kernelspec", {}))
+            this = update(api.Notebook.__table__).filter_by(id=row.id)
+            db.execute(this.values(name=name, kernelspec=kernel))
             db.execute(update(tables.masters).filter_by(**stored).values(notebook=name))
-        elif not any(master.name == name for master in new):
+        else:
             db.execute(delete(tables.submitted_notebooks).filter_by(notebook_id=row.id))
             db.execute(delete(tables.notebooks).filter_by(id=row.id))
             db.execute(delete(tables.masters).filter_by(**stored))
-    for name in masters:
-        db.execute(insert(tables.notebooks).values(name=name, assignment_id=owner))
 
 
 def _set_cells(
@@ -94,24 +107,31 @@ def _set_cells(
             if (
                 changes.keeps((notebook, row.name), kind) or notebook not in changes.notebooks
             ) and name in wanted:
-                renames[row.id] = wanted.pop(name).grade_id
+                renames[row.id] = wanted.pop(name)
                 continue
             for table in (tables.grades, tables.comments):
                 db.execute(delete(table).filter_by(cell_id=row.id))
             for table in (model.__table__, tables.cells):
                 db.execute(delete(table).filter_by(id=row.id))
-        for row_id, name in renames.items():
-            db.execute(update(tables.cells).filter_by(id=row_id).values(name=name))
-        for name, cell in wanted.items():
-            key = {"id": api.new_uuid()}
-            base = {"name": name, "notebook_id": notebook_id, "type": type_name}
-            worth = {"max_score": cell.points, "cell_type": cell.cell_type}
-            db.execute(insert(tables.cells), key | base)
-            db.execute(insert(model.__table__), key | worth if kind != "solution" else key)
-    # nbgrader fills these in. No mark refers to them.
-    db.execute(delete(sources).filter_by(notebook_id=notebook_id))
+        for cell in wanted.values():
+            renames[key := api.new_uuid()] = cell
+            base = {"id": key, "name": cell.grade_id, "notebook_id": notebook_id, "type": type_name}
+            worth = {"max_score": 0, "cell_type": "code"} if kind != "solution" else {}
+            db.execute(insert(tables.cells), base)
+            db.execute(insert(model.__table__), {"id": key, **worth})
+        for key, cell in renames.items():
+            db.execute(update(tables.cells).filter_by(id=key).values(name=cell.grade_id))
+            if kind != "solution":
+                worth = {"max_score": cell.points, "cell_type": cell.cell_type}
+                db.execute(update(model.__table__).filter_by(id=key).values(worth))
+    db.execute(delete(sources).filter_by(notebook_id=notebook_id))  # no mark refers to these
     for cell in cells:
         flags = cell.nbgrader
         if any(map(flags.get, ("grade", "solution", "task", "locked"))):
-            source = {"name": cell.grade_id, "cell_type": cell.cell_type, "locked": cell.is_locked}
+            source: dict[str, Any] = {
+                "name": cell.grade_id,
+                "cell_type": cell.cell_type,
+                "source": cell.graded,
+            }
+            source |= {"locked": cell.is_locked, "checksum": flags.get("checksum")}
             db.execute(insert(sources).values(notebook_id=notebook_id, **source))

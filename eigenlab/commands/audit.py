@@ -5,19 +5,22 @@ import tempfile
 from argparse import ArgumentParser
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..authoring.kit import CHECKS_FILE, furnish, source_masters
+from ..authoring.bank_trials import try_entry
 from ..authoring.mutants import mutants as mutants_of
+from ..authoring.proof import prove
+from ..authoring.staging import stage
 from ..course.bank import Bank, Entry, bank_files, load_bank
+from ..course.bundle import Bundle
 from ..course.folder import CourseFolder
 from ..errors import EigenlabError
-from ..files import copy_files, files_under
-from ..grading.trial import Trial, TrialResult, try_answer
-from ..grading.workers import default_jobs
-from ..kernel import pool
+from ..grading.causes import CHECKS_FILE
+from ..grading.verdicts import Mistake, NotebookVerdict
+from ..grading.workers import local_runner
 from ..notebooks.master import Master
 from ._shared import add_assignment, say
 
@@ -84,29 +87,18 @@ def audit(
 ) -> Iterator[FunctionAudit]:
     """Try the tests on the bank's answers, and give each exercise's tally as it is ready."""
     assignments, only = [assignment] if assignment else course.assignments(), function
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        ThreadPoolExecutor(default_jobs(course.limits)) as threads,
-    ):
+    runner = local_runner(course, needs_sandbox=False)
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(runner.width) as threads:
         try:
-            # A new checks.json in source/ would make the class's marks stale.
-            for assignment in map(course.require, assignments):
-                files = files_under(course.path("source", assignment), follow_links=True)
-                copy_files(files, Path(scratch, assignment))
-                furnish(course, assignment, Path(scratch, assignment))
             started = []
-            for assignment, master, function, bank in _exercises(course, assignments, only):
+            for bundle, master, function, bank in _exercises(course, assignments, only, scratch):
                 model = master.functions[function].model
-                entries = [Entry("the model", "right", "", model), *bank.entries]
+                entries = [Entry("the model", "right", "", ""), *bank.entries]
                 if mutants:
                     entries += [Entry(n, "mutant", "", s) for n, s in mutants_of(model).items()]
-                support = Path(scratch, assignment)
-                trials = [
-                    Trial(master, function, e.source, support, course.limits, e.kind != "constant")
-                    for e in entries
-                ]
-                futures = [threads.submit(pool.run, try_answer, trial) for trial in trials]
-                tally = FunctionAudit(function, has_check=_has_check(support, function))
+                trial = partial(try_entry, runner, bundle, master, function)
+                futures = [threads.submit(trial, entry) for entry in entries]
+                tally = FunctionAudit(function, has_check=_has_check(bundle.support, function))
                 started.append((tally, bank, entries, futures))
             if not started:
                 raise EigenlabError(
@@ -128,46 +120,46 @@ def _has_check(support: Path, function: str) -> bool:
 
 
 def _exercises(
-    course: CourseFolder, assignments: Sequence[str], only: str
-) -> Iterator[tuple[str, Master, str, Bank]]:
-    for assignment in assignments:
+    course: CourseFolder, assignments: Sequence[str], only: str, scratch: str
+) -> Iterator[tuple[Bundle, Master, str, Bank]]:
+    """From source/ as it stands, which need not be released."""
+    for assignment in map(course.require, assignments):
+        bundle = stage(course, assignment, Path(scratch, assignment)).bundle
+        trusted = [master for master in bundle.masters if master.has_trusted_tests]
+        wanted = [(m, n) for m in trusted for n in m.functions if only in ("", n) and m.tests_of(n)]
+        bundle = replace(bundle, plans=prove(course, bundle).plans) if wanted else bundle
         banks = bank_files(course.root, assignment)
-        for master in source_masters(course, assignment):
-            for name in master.functions if master.has_trusted_tests else ():
-                if only in ("", name):
-                    yield (
-                        assignment,
-                        master,
-                        name,
-                        load_bank(banks[name]) if name in banks else Bank(),
-                    )
+        for master, name in wanted:
+            yield bundle, master, name, load_bank(banks[name]) if name in banks else Bank()
 
 
-def _count(tally: FunctionAudit, bank: Bank, entry: Entry, result: TrialResult) -> None:
-    diagnosis = result.diagnosis
+def _count(tally: FunctionAudit, bank: Bank, entry: Entry, verdict: NotebookVerdict) -> None:
+    diagnosis = verdict.mistakes.get(tally.function, Mistake("unknown"))
+    failures = {test: result.failure for test, result in verdict.tests.items() if result.failure}
+    passed = [test for test in verdict.tests if test not in failures]
     if entry.kind == "right":
         tally.right += 1
-        reasons = [f"{test}: {failure}" for test, failure in result.failures.items()]
+        reasons = [f"{test}: {failure}" for test, failure in failures.items()]
         if reasons or (tally.has_check and diagnosis.kind != "right"):
             tally.rejected += 1
             reason = reasons[0] if reasons else f"the visible check: {diagnosis.finding}"
             tally.faults.append(f"{entry.label} is right, but is rejected by {reason}")
     elif entry.kind == "mutant":
         tally.mutants += 1
-        if not result.failures and entry.label not in bank.equivalent:
+        if not failures and entry.label not in bank.equivalent:
             tally.survived += 1
             tally.faults.append(f"this mutant passes every test: {entry.label}")
-        elif result.failures and diagnosis.kind == "right":
+        elif failures and diagnosis.kind == "right":
             tally.remarks.append(f"this mutant passes the visible check: {entry.label}")
     else:
         tally.mistakes += 1
         if not entry.loses_points:
-            if diagnosis.kind == "right" and not result.failures:
+            if diagnosis.kind == "right" and not failures:
                 tally.missed += 1
                 tally.faults.append(f"{entry.label} is wrong, but passes the visible check")
-        elif not result.failures or (entry.kind == "constant" and result.passed):
+        elif not failures or (entry.kind == "constant" and passed):
             tally.missed += 1
-            tally.faults.append(f"{entry.label} is wrong, but passes {', '.join(result.passed)}")
+            tally.faults.append(f"{entry.label} is wrong, but passes {', '.join(passed)}")
         if not tally.has_check:
             return
         if diagnosis.kind == entry.kind and entry.cause in ("", diagnosis.cause):

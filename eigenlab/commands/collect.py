@@ -11,7 +11,7 @@ from typing import Any
 
 from ..archives import TOO_LONG, ZIP_ERRORS, Member, folder_members, zip_members
 from ..authoring.samples import remove_samples
-from ..course import tables
+from ..course.database import transaction
 from ..course.folder import CourseFolder
 from ..course.released import handed_in
 from ..errors import EigenlabError
@@ -95,7 +95,7 @@ def collect(
         stack.enter_context(course.lock(course.require(assignment)))
         listed = read_roster(Path(roster), assignment, encoding) if roster else None
         members = _checked_members(course, path, stack)
-        with tables.transaction(course) as db:
+        with transaction(course) as db:
             people = People.load(db).including(course.students_in("submitted", assignment))
             placing = Placing(course, assignment, people, load_facts(db, assignment))
         refused = [f"{m.path[:_MOST_SHOWN]}…: it {m.danger}" for m in members if m.danger]
@@ -116,7 +116,7 @@ def collect(
             stack.enter_context(course.lock(other))
 
         # Everything has been read and checked. Only now is anything written.
-        with tables.transaction(course) as db:
+        with transaction(course) as db:
             people.save(db)
             save_facts(db, assignment, placing.facts)
         remove_samples(course)
@@ -157,7 +157,7 @@ def _remove_stand_ins(placing: Placing) -> None:
         if not (
             has_work or old in placing.work or people.is_on_roster(old) and people.name_of(old)
         ):
-            with tables.transaction(course) as db:
+            with transaction(course) as db:
                 delete_rows(db, rows_on(db, old))
             del people.students[old]
 

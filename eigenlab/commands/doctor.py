@@ -1,6 +1,5 @@
 """Check that this machine can grade, and show what its sandbox stops."""
 
-import json
 import os
 import platform
 import shutil
@@ -158,6 +157,7 @@ def _sandbox(choice: "Choice", settings: Sandbox) -> Iterator[Finding]:
 
 
 def _grade_a_sample(settings: Sandbox, limits: Limits, hidden: list[Path]) -> Finding:
+    from ..authoring.samples import write_notebook
     from ..course.bundle import Bundle
     from ..grading.remote import judge_here
     from ..grading.scores import scores_of
@@ -178,16 +178,11 @@ def _grade_a_sample(settings: Sandbox, limits: Limits, hidden: list[Path]) -> Fi
             cell("wrong", "assert total == 3", **test),
         ],
     )
-    cells = [
-        {"cell_type": "code", "id": c.id, "metadata": c.metadata, "source": c.released}
-        for c in master.cells
-    ]
-    cells[0]["source"] = "import numpy\ntotal = numpy.ones(2).sum()"
     with tempfile.TemporaryDirectory() as support, tempfile.TemporaryDirectory() as handin:
-        notebook = {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 5}
-        Path(handin, "sample.ipynb").write_text(json.dumps(notebook))
-        bundle = Bundle("sample", [master], Path(support), limits)
-        job = Job.of(bundle, Path(handin), settings, hidden)
+        write_notebook(
+            Path(handin), master, {"answer": "import numpy\ntotal = numpy.ones(2).sum()"}
+        )
+        job = Job(Bundle("sample", [master], Path(support), limits), Path(handin), tuple(hidden))
         verdict = judge_here(job, settings.backend)[master.name]
     if scores_of(master, verdict) == {"right": 1, "wrong": 0}:
         return Finding("grading", Health.GOOD, "a sample hand-in got the right marks")

@@ -7,13 +7,14 @@ from textwrap import indent
 from typing import Any
 
 from ..course import tables
+from ..course.database import transaction
 from ..course.folder import CourseFolder
 from ..course.released import Released
 from ..errors import EigenlabError
 from ..grading.verdicts import NotebookVerdict
 from ..marking.earned import Earned, items_earned
 from ..marks.standings import Standing, Standings, cell_query, read_standings
-from ..marks.store import Store
+from ..marks.store import stored_verdict
 from ..notebooks.master import Exercise, Master, MasterCell, Role
 from ._shared import add_assignment, say
 
@@ -90,8 +91,8 @@ def explain(
     explanation = Explanation(standing, released.points)
     if not standing.marks:
         return explanation
-    with tables.database(course) as engine, engine.connect() as db:
-        verdict = Store(released, engine).earlier_verdict(standing.work_of) or {}
+    verdict = stored_verdict(released, standing.work_of)
+    with transaction(course) as db:
         query = cell_query(tables.comments, assignment, tables.comments.c.manual_comment)
         rows = db.execute(query.where(tables.submissions.c.student_id == standing.work_of))
         comments = {(notebook, cell): text for _, notebook, cell, text in rows if text}
@@ -181,7 +182,7 @@ def _add_tests(
             )
     mistake = standing.result.mistake_in(exercise)
     if found := " ".join(filter(None, [mistake.get("finding"), mistake.get("cause")])):
-        explained.remarks.append(f"The notebook's check: {found}")
+        explained.remarks.append(f"The cause: {found}")
     used = [
         name for name in verdict.stand_ins if name != exercise.name and name in explained.answer
     ]

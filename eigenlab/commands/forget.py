@@ -15,6 +15,7 @@ from pathlib import Path
 from sqlalchemy import select
 
 from ..course import tables
+from ..course.database import database, transaction
 from ..course.folder import CourseFolder
 from ..errors import EigenlabError
 from ..files import MB, files_under, remove, replacing
@@ -94,7 +95,7 @@ def forget(course: CourseFolder, student: str, *, confirm: bool = False) -> Held
 
 def _everyone(course: CourseFolder) -> People:
     """With those of whom only traces are left, as after `nbgrader db student remove`."""
-    with tables.transaction(course) as db:
+    with transaction(course) as db:
         people = People.load(db)
         for row in db.execute(select(tables.identities)):
             people.link(row.student, Person([row.key]))
@@ -114,7 +115,7 @@ class _Search:
         words = {student, person.name, html.escape(person.name).replace("&#x27;", "&#39;"), *emails}
         either = "|".join(re.escape(word) for word in words if word)
         self._mention = re.compile(rf"(?<![\w-])({either})(?![\w-])", re.IGNORECASE)
-        with tables.transaction(course) as db:
+        with transaction(course) as db:
             known = db.scalars(select(tables.assignments.c.name))
             self._assignments = sorted({*course.assignments(), *known})
 
@@ -122,7 +123,7 @@ class _Search:
         """A group's hand-in and marks are the other members' too, so one of them takes it over."""
         course, student = self._course, self._student
         for name in course.assignments():
-            with tables.transaction(course) as db:
+            with transaction(course) as db:
                 groups = read_groups(course, name, self._people, load_facts(db, name))
                 marked = marked_by_hand(db, name)
             if partners := [m for m in groups.with_partners(student) if m != student]:
@@ -184,7 +185,7 @@ class _Search:
                 yield f"{self._short(folder)}/", partial(remove, folder)
 
     def gradebook(self) -> Iterator[Step]:
-        with tables.transaction(self._course) as db:
+        with transaction(self._course) as db:
             counts = count_rows(db, rows_on(db, self._student))
         keys = self._people.students[self._student].keys
         what = "in the gradebook: " + (", ".join(f"{t} ({n})" for t, n in counts.items()) or "none")
@@ -211,7 +212,7 @@ class _Search:
 
     def _bequeath(self, assignment: str, heir: str) -> None:
         course, student = self._course, self._student
-        with tables.transaction(course) as db:
+        with transaction(course) as db:
             hand_over(db, assignment, student, heir)
         own = course.path("submitted", assignment, heir)
         receipt = receipt_in(own)  # the other would name the student, and send feedback to them
@@ -223,7 +224,7 @@ class _Search:
             (own / RECEIPT_FILE).write_text(json.dumps(receipt))
 
     def _delete_rows(self) -> None:
-        with tables.database(self._course) as engine:
+        with database(self._course) as engine:
             with engine.begin() as db:
                 delete_rows(db, rows_on(db, self._student))
             if self._course.gradebook_file:  # deleted rows stay in the file until it is rebuilt

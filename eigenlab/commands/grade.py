@@ -5,12 +5,13 @@ from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
+from ..authoring.proof import with_plans
 from ..authoring.samples import remove_samples
-from ..course import tables
+from ..course.database import database, transaction
 from ..course.folder import CourseFolder
 from ..course.released import Released
 from ..errors import EigenlabError, GraderFault
@@ -98,7 +99,7 @@ def _holders(
     course: CourseFolder, assignment: str, present: list[str], students: Sequence[str]
 ) -> list[str]:
     """Whose folders hold the work that counts for these students: for a group, only one."""
-    with tables.transaction(course) as db:
+    with transaction(course) as db:
         people, marked = People.load(db).including(present), marked_by_hand(db, assignment)
     policy = LatePolicy(course, assignment, people)
     apply_cutoff(policy)
@@ -115,7 +116,7 @@ def grade_class(
     """The caller holds the assignment's lock."""
     course, outcome = released.course, Outcome()
     _refuse_other_languages(released)
-    with tables.database(course) as engine:
+    with database(course) as engine:
         store = Store(released, engine)
         earlier = store.results(students[0] if len(students) == 1 else None)
         keys = {student: key for student in students if (key := released.key_of(student))}
@@ -126,30 +127,19 @@ def grade_class(
             return outcome
 
         remove_samples(course)
-        bundle = released.bundle()
-        sandbox = replace(course.sandbox, backend=runner.backend)
-        bases: dict[str, str] = {}
-
-        def job_for(student: str) -> Job:
-            handin = course.path("submitted", bundle.name, student)
-            bases[student] = released.basis_of(student)
-            verdict = None if force else store.earlier_verdict(student, bases[student])
-            return replace(
-                Job.of(bundle, handin, sandbox, course.private_folders()), earlier=verdict
-            )
-
+        bundle, hidden = with_plans(course, released.bundle()), tuple(course.private_folders())
+        jobs = ((s, Job(bundle, course.path("submitted", bundle.name, s), hidden)) for s in waiting)
         progress = progress or Progress(silent=True)
         with progress.counting(len(waiting)) as advance:
-            for student, verdict in _run(runner, ((s, job_for(s)) for s in waiting)):
+            for student, verdict in _run(runner, jobs):
                 if student in earlier:
                     remember_answers(released, engine, student)
                 try:
-                    result = store.save(
-                        student, keys[student], verdict.result(), bundle.support, bases.pop(student)
-                    )
+                    result = store.save(student, keys[student], verdict.result())
                 except (GraderFault, OSError) as fault:
                     outcome.faults[student] = str(fault)
                     store.save_fault(student, keys[student], str(fault))
+                    keep_traceback(course, fault)
                 else:
                     outcome.graded += 1
                     before = earlier[student].automatic if student in earlier else None
@@ -157,6 +147,13 @@ def grade_class(
                         outcome.moved[student] = before, result.automatic or 0
                 advance()
     return outcome
+
+
+def keep_traceback(course: CourseFolder, fault: Exception) -> None:
+    """For a bug report."""
+    if notes := getattr(fault, "__notes__", None):
+        with (course.state / "faults.log").open("a", encoding="utf-8") as log:
+            print(*notes, file=log)
 
 
 def _run(

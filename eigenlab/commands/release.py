@@ -8,20 +8,23 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, delete, insert, select
 
-from ..authoring.generate import generate_notebooks
-from ..authoring.kit import furnish
-from ..authoring.proof import prove
+from ..authoring.kit import copy_to_source
+from ..authoring.proof import proof_file, prove
 from ..authoring.restructure import Changes, marks_to_drop, restructure
 from ..authoring.reweighting import revise_marks
+from ..authoring.staging import stage
 from ..authoring.stale_text import stale_text
 from ..course import tables
 from ..course.bank import bank_files
+from ..course.bundle import Bundle
+from ..course.database import transaction
 from ..course.folder import CourseFolder
-from ..course.released import Released, save_master, support_files
+from ..course.frozen import freeze, frozen_folder
+from ..course.released import save_master
 from ..errors import EigenlabError
-from ..files import copy_files, files_under, replacing
+from ..files import copy_files, files_under, remove, replacing, write_files
 from ..marks.export import write_csv
 from ..notebooks.master import Master
 from ._shared import add_assignment, say, short
@@ -63,23 +66,35 @@ def release(
     """
     folder = course.path("release", course.require(assignment))
     with course.lock(assignment), tempfile.TemporaryDirectory() as scratch:
-        # A rehearsal, which keeps one notebook's fault from leaving the gradebook half-changed.
-        _, masters = generate_notebooks(course, assignment, Path(scratch), use_gradebook=False)
-        with tables.transaction(course) as db:
+        staged = stage(course, assignment, Path(scratch))
+        bundle, masters = staged.bundle, staged.bundle.masters
+        with transaction(course) as db:
             earlier = _stored_masters(db, assignment)
             changes = Changes.between(earlier, masters)
-            if not drop_marks:
+            if earlier and not drop_marks:
                 _refuse_to_drop(db, assignment, changes)
-        furnish(course, assignment)
-        warnings = _stale_text(course, assignment, earlier, masters)
+        warnings = _stale_text(course, bundle, earlier)
         if all(master.language == "python" for master in masters):
-            warnings += prove(Released(course, assignment, masters, {}))
-        if earlier:
-            with tables.transaction(course) as db:
-                warnings += _change_gradebook(course, db, assignment, changes, masters, rescale)
-        generated = generate(course, assignment, Path(scratch), use_gradebook=True)
+            if (proof := prove(course, bundle)).problem:
+                raise EigenlabError(f"{assignment} was not released: {proof.problem}")
+            warnings += proof.warnings
+        files_digest = freeze(course, assignment, files := files_under(bundle.support))
+        with transaction(course) as db:
+            warnings += _change_gradebook(course, db, assignment, changes, masters, rescale)
+            db.execute(delete(tables.releases).filter_by(assignment=assignment))
+            db.execute(
+                insert(tables.releases), {"assignment": assignment, "files_digest": files_digest}
+            )
         with replacing(folder) as new:
-            copy_files(files_under(generated), new)
+            copy_files(files, new)
+            write_files(new, ((name, text.encode()) for name, text in staged.notebooks.items()))
+        copy_to_source(course, assignment, bundle.support)
+        for current in (
+            frozen_folder(course, assignment, files_digest),
+            proof_file(course, bundle),
+        ):
+            for outdated in set(current.parent.glob("*")) - {current}:
+                remove(outdated)
         return Release(write_zip(folder), warnings)
 
 
@@ -91,19 +106,13 @@ def write_zip(folder: Path) -> Path:
     return target
 
 
-def generate(course: CourseFolder, assignment: str, into: Path, use_gradebook: bool) -> Path:
-    folder, _ = generate_notebooks(course, assignment, into, use_gradebook)
-    copy_files(support_files(course, assignment), folder)
-    return folder
-
-
 def _stored_masters(db: Connection, assignment: str) -> list[Master]:
     rows = db.scalars(select(tables.masters.c.master).filter_by(assignment=assignment))
     return [Master.restored(row) for row in rows]
 
 
 def _refuse_to_drop(db: Connection, assignment: str, changes: Changes) -> None:
-    if _stored_masters(db, assignment) and (rows := marks_to_drop(db, assignment, changes)):
+    if rows := marks_to_drop(db, assignment, changes):
         cells = ", ".join(dict.fromkeys(row[2] for row in rows))
         raise EigenlabError(
             f"{assignment} was not released: removing {cells} would drop {len(rows)} marks or "
@@ -121,12 +130,12 @@ def _change_gradebook(
     rescale: bool,
 ) -> list[str]:
     notes = []
-    if rows := marks_to_drop(db, assignment, changes):
+    if _stored_masters(db, assignment) and (rows := marks_to_drop(db, assignment, changes)):
         copy = Path(_DROPPED_FOLDER, f"{assignment}-{datetime.now():%Y-%m-%d-%H%M%S}.csv")
         header = ["student", "notebook", "cell", "mark", "extra_credit", "comment"]
         write_csv(course.root / copy, header, rows)
         notes.append(f"{len(rows)} marks or comments given by hand were dropped; {copy} has them.")
-    restructure(db, assignment, changes, masters)
+    restructure(db, course.setting("course_id"), assignment, changes, masters)
     if count := revise_marks(course, db, assignment, changes, rescale):
         what = (
             "are rescaled, but for any that were out of 0"
@@ -141,10 +150,8 @@ def _change_gradebook(
     return notes
 
 
-def _stale_text(
-    course: CourseFolder, assignment: str, earlier: list[Master], masters: list[Master]
-) -> list[str]:
-    support = support_files(course, assignment)
+def _stale_text(course: CourseFolder, bundle: Bundle, earlier: list[Master]) -> list[str]:
+    assignment, masters, support = bundle.name, bundle.masters, files_under(bundle.support)
     pages = {n: p.read_text("utf-8", "replace") for n, p in support.items() if n == "README.md"}
     sources = [course.path("source", name) for name in course.assignments()]
     notebooks = {path.stem for source in sources for path in source.glob("*.ipynb")}

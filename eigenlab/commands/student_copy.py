@@ -1,8 +1,9 @@
 """Copy the releases to student-copy/, keeping any answers."""
 
-from ..authoring.kit import CHECKS_FILE, KIT
+from ..authoring.kit import KIT
 from ..course.folder import CourseFolder
 from ..files import copy_files, files_under
+from ..grading.causes import CHECKS_FILE
 from ._shared import say
 from .release import release
 

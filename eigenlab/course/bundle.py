@@ -1,16 +1,26 @@
 """All that grading needs of an assignment, on any machine."""
 
-import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..errors import EigenlabError
+import msgspec
+
 from ..files import copy_files, files_under
 from ..notebooks.master import Master
 from .settings import Limits
 
-_FORMAT = 1
 _MANIFEST, _SUPPORT = "bundle.json", "support"
+
+
+@dataclass
+class Plan:
+    """What grading the models and the blank showed of one notebook's tests, by their ids."""
+
+    in_kernel: dict[str, str] = field(default_factory=dict)  # why it cannot run in the judge
+    gives_credit: list[str] = field(default_factory=list)  # its last value is the points earned
+    # The given values that it reads, each with a key of `values`, or "" if it is drawn at random.
+    given: dict[str, dict[str, str]] = field(default_factory=dict)
+    values: dict[str, bytes] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -24,23 +34,15 @@ class Bundle:
     students_own: tuple[str, ...] = ()  # support files of which the student's version is used
     # The course's other notebooks, with their cells' digests, to know one handed in by mistake.
     others: dict[str, list[str]] = field(default_factory=dict)
+    plans: dict[str, Plan] = field(default_factory=dict)  # by notebook
 
     def write(self, folder: Path) -> None:
         (folder / _SUPPORT).mkdir(parents=True)
         copy_files(files_under(self.support), folder / _SUPPORT)
-        manifest = asdict(self) | {"support": _SUPPORT, "format": _FORMAT}
-        (folder / _MANIFEST).write_text(json.dumps(manifest))
+        manifest = replace(self, support=Path(_SUPPORT))
+        (folder / _MANIFEST).write_bytes(msgspec.json.encode(manifest, enc_hook=str))
 
     @classmethod
     def read(cls, folder: Path) -> "Bundle":
-        stored = json.loads((folder / _MANIFEST).read_bytes())
-        if stored["format"] > _FORMAT:
-            raise EigenlabError(f"{folder} was written by a newer Eigenlab. Upgrade Eigenlab.")
-        return cls(
-            stored["name"],
-            [Master.restored(master) for master in stored["masters"]],
-            folder.resolve() / _SUPPORT,
-            Limits(**stored["limits"]),
-            tuple(stored["students_own"]),
-            stored["others"],
-        )
+        manifest = (folder / _MANIFEST).read_bytes()
+        return msgspec.json.decode(manifest, type=cls, dec_hook=lambda _, path: folder / path)

@@ -114,6 +114,11 @@ class CourseFolder:
     def students_in(self, step: str, assignment: str) -> list[str]:
         return _matches(self.path(step, assignment, "\0"))
 
+    def students_own(self, assignment: str) -> tuple[str, ...]:
+        """The assignment's files of which the student's version is used."""
+        excluded = self.config.get("Autograde", {}).get("exclude_overwriting", {})
+        return tuple(excluded.get(assignment, ()))
+
     def require(self, assignment: str) -> str:
         if assignment not in (known := self.assignments()):
             raise EigenlabError(

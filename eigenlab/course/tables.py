@@ -1,42 +1,24 @@
 """The gradebook: Eigenlab's own tables, which share its transactions, and a view of nbgrader's.
 
 Any module may add a table to `schema`, named eigenlab_*. A column that holds a student's id is
-called `student`. A change that an older Eigenlab would misread raises FORMAT.
+called `student`. A change of format has its step in upgrade.py.
 """
 
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-from filelock import FileLock
 from sqlalchemy import (
     JSON,
     Boolean,
     Column,
-    Connection,
     DateTime,
-    Engine,
     Float,
     Integer,
     MetaData,
     String,
     Table,
     Text,
-    create_engine,
-    delete,
-    insert,
-    inspect,
-    select,
 )
-from sqlalchemy.exc import DatabaseError
-
-from ..errors import EigenlabError
-from .folder import CourseFolder
-
-FORMAT = 2  # the first had no table to say so
-KEY_FILE = ".graded"
-_WAIT_SECONDS = 60
 
 schema = MetaData()
 
@@ -49,6 +31,13 @@ masters = Table(
     Column("notebook", String(128), primary_key=True),
     Column("source_digest", String(64), nullable=False),
     Column("master", JSON, nullable=False),
+)
+
+releases = Table(
+    "eigenlab_release",
+    schema,
+    Column("assignment", String(128), primary_key=True),
+    Column("files_digest", String(64), nullable=False),
 )
 
 results = Table(
@@ -106,76 +95,3 @@ grades = _nbgraders(
     extra_credit=Float,
     needs_manual_grade=Boolean,
 )
-
-
-@contextmanager
-def database(course: CourseFolder) -> Iterator[Engine]:
-    url = course.setting("db_url")
-    # A marker may be saving a mark, so wait for SQLite's lock longer than its usual 5 s.
-    patience = {"timeout": _WAIT_SECONDS} if url.startswith("sqlite") else {}
-    engine = create_engine(url, connect_args=patience)
-    try:
-        _prepare(course, engine)
-        yield engine
-    except DatabaseError as error:
-        raise EigenlabError(f"The gradebook cannot be used: {error.orig}.") from error
-    finally:
-        engine.dispose()
-
-
-@contextmanager
-def transaction(course: CourseFolder) -> Iterator[Connection]:
-    with database(course) as engine, engine.begin() as connection:
-        yield connection
-
-
-def _prepare(course: CourseFolder, engine: Engine) -> None:
-    file = course.gradebook_file
-    present = set(inspect(engine).get_table_names()) if not file or file.exists() else set()
-    if masters.name not in present:
-        _refuse_if_lost(course)
-    version = 1
-    if formats.name in present:
-        with engine.connect() as db:
-            version = db.scalar(select(formats.c.version)) or version
-    if version > FORMAT:
-        raise EigenlabError(
-            f"The gradebook is in format {version}, from a newer Eigenlab; this one reads up to "
-            f"{FORMAT}. Upgrade Eigenlab."
-        )
-    if version == FORMAT and present >= schema.tables.keys():
-        return
-    course.state.mkdir(exist_ok=True)
-    with FileLock(course.state / ".tables.lock", timeout=_WAIT_SECONDS):
-        if students.name not in present:
-            _create_nbgraders(course, engine)
-        schema.create_all(engine)
-        with engine.begin() as db:
-            db.execute(delete(formats))
-            db.execute(insert(formats).values(version=FORMAT))
-
-
-def _create_nbgraders(course: CourseFolder, engine: Engine) -> None:
-    """As nbgrader would, but it takes seconds to ask another process for the version."""
-    from alembic.runtime.migration import MigrationContext
-    from alembic.script import ScriptDirectory
-    from nbgrader.api import Base
-    from nbgrader.dbutil import ALEMBIC_DIR
-
-    with engine.begin() as db:
-        Base.metadata.create_all(db)
-        MigrationContext.configure(db).stamp(ScriptDirectory(ALEMBIC_DIR), "head")
-    course.gradebook().close()
-
-
-def _refuse_if_lost(course: CourseFolder) -> None:
-    for assignment in course.assignments():
-        for student in course.students_in("autograded", assignment):
-            was_graded = (course.path("autograded", assignment, student) / KEY_FILE).exists()
-            if was_graded and course.path("submitted", assignment, student).exists():
-                name = course.gradebook_file.name if course.gradebook_file else "The gradebook"
-                raise EigenlabError(
-                    f"{name} is missing, or is a new and empty one, though {assignment} has been "
-                    "graded. Restore it from a backup: it holds the marks given by hand. To start "
-                    f"again without them, move {course.step_folder('autograded').name}/ away."
-                )

@@ -15,6 +15,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from ..authoring.proof import with_plans
 from ..course.bundle import Bundle
 from ..course.folder import CourseFolder
 from ..course.released import Released
@@ -47,7 +48,7 @@ def pack(
     course.refuse_as_output(output := Path(output))
     with course.lock(course.require(assignment)), tempfile.TemporaryDirectory() as temporary:
         released, folder = Released.load(course, assignment), Path(temporary)
-        (bundle := released.bundle()).write(folder / BUNDLE)
+        (bundle := with_plans(course, released.bundle())).write(folder / BUNDLE)
         pins, warnings = _pins(bundle)
         texts = {
             "requirements.txt": "".join(f"{pin}\n" for pin in pins),

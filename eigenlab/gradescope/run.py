@@ -12,7 +12,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..course.bundle import Bundle
-from ..course.settings import Sandbox
 from ..errors import EigenlabError, GraderFault
 from ..files import replacing
 from ..grading.judge import judge
@@ -37,15 +36,13 @@ def run(root: Path) -> None:
     private = [root, root / "source"]
     choice = pool.run(canary.choose, AUTO, settings["required"], private)
     print(f"Sandbox: {choice.backend}", flush=True)
-    job = Job.of(
-        bundle, root / "submission", Sandbox(settings["required"], choice.backend), private
-    )
-    job = replace(job, draws=False)
+    job = Job(bundle, root / "submission", tuple(private), choice.backend, draws=False)
 
     marks, visible = _judge(job, deadline), None
     # What a student sees at once comes from a run that has never met a hidden test or its inputs.
     try:
-        visible = _judge(replace(job, masters=list(map(_without_hidden, job.masters))), deadline)
+        shown = replace(bundle, masters=list(map(_without_hidden, bundle.masters)))
+        visible = _judge(replace(job, bundle=shown), deadline)
     except GraderFault as fault:
         print(f"The visible checks were not run: {fault}")
     found = results(bundle.masters, marks, visible)

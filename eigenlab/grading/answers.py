@@ -1,9 +1,11 @@
 """What marking by hand needs to know: which answers are blank, and whether one has changed."""
 
+import re
 from itertools import takewhile
 from pathlib import Path
 
 from ..files import digest
+from ..kernel.scratch import content_of
 from ..notebooks.handin import Found
 from ..notebooks.master import Master, Role, squeezed
 from ..notebooks.rebuild import Rebuilt
@@ -27,6 +29,13 @@ def note_unanswered(
         for name in found.beside
         if name.lower().endswith(_DOCUMENTS) and not (support / name).exists()
     ]
+    if found.cells:
+        attached = [
+            n
+            for n in found.beside
+            if not re.search(r"\.(py|ipynb)\b", n) and not (support / n).exists()
+        ]
+        verdict.documents = digest(content_of(found.beside[name]) for name in sorted(attached))
     if documents and any(cell.role == Role.MANUAL for cell in blank):
         blank = [cell for cell in blank if cell.role != Role.MANUAL]
         verdict.flags.append(f"has blank answers, which may be in {', '.join(documents[:3])}")
@@ -48,7 +57,7 @@ def digests_of_answers(master: Master, rebuilt: Rebuilt) -> dict[str, str]:
             latest_answer = [cell]
         elif cell.master and cell.role in (Role.MANUAL, Role.TEST, Role.TASK):
             work = {Role.MANUAL: [cell], Role.TEST: latest_answer, Role.TASK: own_work}[cell.role]
-            if tested := master.answer_tested_by(cell.master):
+            if master.has_trusted_tests and (tested := master.answer_tested_by(cell.master)):
                 work = [rebuilt.cell_for(tested)]
             elif cell.role == Role.MANUAL and cell.cell_type == "code":
                 below = rebuilt.cells[rebuilt.cells.index(cell) + 1 :]

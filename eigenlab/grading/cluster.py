@@ -22,7 +22,7 @@ from .remote import (
     last_resort_seconds,
     pack_handin,
     worker_choice,
-    worker_facts,
+    worker_version,
 )
 from .verdicts import Job, Verdict
 from .workers import Runner, no_sandbox, warn_of_no_sandbox
@@ -50,33 +50,33 @@ def cluster_runner(course: CourseFolder, address: str, jobs: int | None = None) 
         reason = str(error).splitlines()[0]
         raise EigenlabError(f"No Dask scheduler could be reached at {address}: {reason}") from error
     with client:
-        cluster = _Cluster(client, address)
+        cluster = _Cluster(client, address, course.sandbox)
         threads = sum(cluster.wait_for_workers().values())
-        cluster.check_workers(course.sandbox)
-        yield Runner(cluster.grade, jobs or threads + 1, course.sandbox.backend)
+        cluster.check_workers()
+        yield Runner(cluster.grade, jobs or threads + 1)
 
 
 class _Cluster:
-    def __init__(self, client: Any, address: str) -> None:
-        self._client, self._address = client, address
+    def __init__(self, client: Any, address: str, sandbox: Sandbox) -> None:
+        self._client, self._address, self._sandbox = client, address, sandbox
         self._lock = threading.Lock()
         self._support: dict[Path, Any] = {}
         self._last_verdict = time.monotonic()
 
-    def check_workers(self, settings: Sandbox) -> None:
+    def check_workers(self) -> None:
         def on_each(function: Callable[..., Any]) -> dict[str, Any]:
             ask = partial(self._client.run, function, on_error="return")
-            return dict(self._in_time(partial(ask, settings.backend)))
+            return dict(self._in_time(partial(ask, self._sandbox.backend)))
 
         ours = f"eigenlab {__version__}"
-        for worker, facts in on_each(worker_facts).items():
+        for worker, facts in on_each(worker_version).items():
             is_broken = isinstance(facts, Exception)
-            theirs = f"no working eigenlab ({facts})" if is_broken else f"eigenlab {facts[0]}"
+            theirs = f"no working eigenlab ({facts})" if is_broken else f"eigenlab {facts}"
             if theirs != ours:
                 raise EigenlabError(f"Worker {worker} has {theirs}. Install {ours} there.")
         for worker, choice in on_each(worker_choice).items():
             if isinstance(choice, canary.Choice) and not choice.is_safe:
-                if settings.required:
+                if self._sandbox.required:
                     raise no_sandbox(f"Worker {worker}", choice.reasons)
                 warn_of_no_sandbox(f"Worker {worker}", choice.reasons)
 
@@ -97,8 +97,9 @@ class _Cluster:
             future = self._client.submit(
                 grade_on_worker,
                 job,
-                self._shared(job.support),
+                self._shared(job.bundle.support),
                 handin,
+                self._sandbox,
                 __version__,
                 pure=False,
             )

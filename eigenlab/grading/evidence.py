@@ -1,15 +1,14 @@
 """What a failed test was looking at, for the instructor and, without its values, the student."""
 
 import ast
-import re
 import sys
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from ..kernel.client import Kernel
 from ..kernel.handles import is_handle
+from ..kernel.link import Link
 
 NOTE_SIDE = "_note_side_"
 _LONGEST = 600
@@ -28,10 +27,10 @@ def noting_sides(tree: ast.Module) -> ast.Module:
     return ast.fix_missing_locations(tree)
 
 
-def evidence(kernel: Kernel, sides: list[Any], line: str) -> list[str]:
+def evidence(link: Link, sides: list[Any], line: str) -> list[str]:
     lines = []
-    if kernel.last_call:
-        _, args, kwargs, outcome = kernel.last_call
+    if link.last_call:
+        _, args, kwargs, outcome = link.last_call
         given = [*map(_shown, args), *(f"{name}={_shown(v)}" for name, v in kwargs.items())]
         lines.append(f"The last call was given: {', '.join(given) or 'nothing'}")
         if "raised" not in outcome and "argument" not in outcome:
@@ -41,18 +40,17 @@ def evidence(kernel: Kernel, sides: list[Any], line: str) -> list[str]:
     return lines
 
 
-def relation(sides: list[Any], line: str) -> str:
-    """How a result differs from what was expected, in words that give neither away."""
-    if len(sides) != 2 or not _is_one_comparison(line) or not re.search(r"==", line):
+def relation(link: Link, sides: list[Any], line: str) -> str:
+    """How a call's result differs from what was expected, in words that give neither away."""
+    if len(sides) != 2 or not _is_one_comparison(line) or "==" not in line or not link.last_call:
         return ""
-    if not is_handle(sides[0]) and (relate := getattr(sys.modules.get("labkit"), "relate", None)):
-        with suppress(Exception):
-            return str(relate(*sides))
-    kinds = [type(side).__name__ for side in sides]
-    numbers = all(isinstance(side, int | float | np.number) for side in sides)
-    if kinds[0] == kinds[1] or numbers:
-        return "the value is not the one expected"
-    return f"a value of type {kinds[0]} was compared with one of type {kinds[1]}"
+    result, expected = sides if sides[1] is not link.last_call[3].get("result") else sides[::-1]
+    if result is not link.last_call[3].get("result") or is_handle(result):
+        return ""
+    if result is None:
+        return "your code returned None"
+    relate = getattr(sys.modules.get("labkit"), "relate", None)
+    return str(relate(result, expected)) if relate else ""
 
 
 def _is_one_comparison(line: str) -> bool:

@@ -7,18 +7,19 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
+from ..course.settings import Sandbox
 from ..errors import GraderFault
 from ..files import MB, files_under, write_files
 from ..kernel import canary, pool
-from ..sandbox import AUTO
 from ..version import __version__
 from .judge import judge
 from .verdicts import Job, Verdict
 
 # More than the judge reads or copies from one hand-in, as a multiple of the limit on a file.
 _MOST_SENT = 5
-# A notebook may be read several times, and on a busy machine, where waiting costs it nothing.
-_READINGS, _SPARE_SECONDS = 4, 600
+# Two passes, with their extra cells, and the search for causes; on a busy machine too, where
+# waiting costs a notebook nothing.
+_BUDGETS, _SPARE_SECONDS = 4, 600
 _lock = threading.Lock()
 
 
@@ -36,7 +37,7 @@ class Packed:
 
 
 def pack_handin(job: Job) -> Packed:
-    packed, limit = Packed([]), job.limits.file_mb * MB
+    packed, limit = Packed([]), job.bundle.limits.file_mb * MB
     room = _MOST_SENT * limit
     files = files_under(job.handin)
     for name in sorted(files, key=lambda name: ".ipynb" not in name.lower()):
@@ -51,17 +52,18 @@ def pack_handin(job: Job) -> Packed:
 
 def last_resort_seconds(job: Job) -> float:
     """By then the limits have long ended any honest judge."""
-    one_reading = job.limits.notebook_seconds * max(job.limits.wall_clock_factor, 1)
-    return _SPARE_SECONDS + _READINGS * len(job.masters) * one_reading
+    limits = job.bundle.limits
+    one_budget = limits.notebook_seconds * max(limits.wall_clock_factor, 1)
+    return _SPARE_SECONDS + _BUDGETS * len(job.bundle.masters) * one_budget
 
 
 def judge_here(job: Job, backend: str) -> Verdict:
     """`backend` is the canary's choice."""
-    return pool.run(judge, replace(job, sandbox_backend=backend), seconds=last_resort_seconds(job))
+    return pool.run(judge, replace(job, backend=backend), seconds=last_resort_seconds(job))
 
 
-def worker_facts(backend: str = AUTO) -> tuple[str, bool]:
-    return __version__, worker_choice(backend).is_safe
+def worker_version(_: str) -> str:
+    return __version__
 
 
 def worker_choice(backend: str) -> canary.Choice:
@@ -74,19 +76,21 @@ def _choice(backend: str) -> canary.Choice:
     return pool.run(canary.choose, backend, False)
 
 
-def grade_on_worker(job: Job, support: Packed, handin: Packed, version: str) -> Verdict:
+def grade_on_worker(
+    job: Job, support: Packed, handin: Packed, sandbox: Sandbox, version: str
+) -> Verdict:
     from distributed import get_worker
 
     if version != __version__:  # a worker that joined after the first check
         raise GraderFault(f"its worker has eigenlab {__version__}, not {version}")
-    choice = worker_choice(job.sandbox_backend)
-    if job.sandbox_required and not choice.is_safe:
+    choice = worker_choice(sandbox.backend)
+    if sandbox.required and not choice.is_safe:
         raise GraderFault(f"its worker has no sandbox ({choice.reasons})")
     workspace = Path(get_worker().local_directory)
     with tempfile.TemporaryDirectory(dir=workspace) as folder:
         here = replace(
             job,
-            support=support.unpack(Path(folder, "support")),
+            bundle=replace(job.bundle, support=support.unpack(Path(folder, "support"))),
             handin=handin.unpack(Path(folder, "handin")),
             hidden=(*job.hidden, workspace),
         )

@@ -1,5 +1,8 @@
 """The points that a verdict comes to."""
 
+import math
+import re
+
 from ..errors import GraderFault
 from ..notebooks.master import Master, MasterCell, Role
 from .verdicts import NotebookVerdict, State, TestResult
@@ -31,3 +34,13 @@ def points_for(test: MasterCell, result: TestResult) -> float:
     if credit > test.points:
         raise GraderFault(f"{test.grade_id} gave {result.value} of {test.points:g} points")
     return credit if credit >= 0 else test.points
+
+
+def credit_in(value: str, points: float) -> float | None:
+    """The points in a last value, even one such as `np.float64(0.0)` or `False`."""
+    text = re.sub(r"^(?:np\.\w+|array|tensor)\((.*)\)$|^np\.(True|False)_$", r"\1\2", value)
+    try:
+        number = points * (text == "True") if text in ("True", "False") else float(text)
+    except ValueError:
+        return None
+    return 0 if math.isnan(number) else max(round(number, 9), 0)

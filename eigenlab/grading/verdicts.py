@@ -1,48 +1,34 @@
 """What a judge is asked, and what it answers."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
 
-from ..course.bundle import Bundle
-from ..course.settings import Limits, Sandbox
+from ..course.bundle import Bundle, Plan
+from ..kernel.outputs import Output
+from ..kernel.process import Confinement
 from ..notebooks.master import Master
+from ..sandbox import backend_named
 
 
 @dataclass(frozen=True)
 class Job:
-    masters: list[Master]
-    support: Path  # the assignment's files other than notebooks
+    bundle: Bundle
     handin: Path
-    limits: Limits
-    hidden: tuple[Path, ...]
-    sandbox_required: bool
-    students_own: tuple[str, ...] = ()  # support files of which the student's version is used
-    sandbox_backend: str = "auto"
-    assignment: str = "assignment"
-    earlier: "Verdict | None" = None  # on this hand-in; what still holds of it is not done again
-    others: dict[str, list[str]] = field(default_factory=dict)  # as in Bundle
+    hidden: tuple[Path, ...] = ()  # folders that students' code must not read
+    backend: str = ""  # of the sandbox, once the canary has chosen
     draws: bool = True  # whether the notebook is wanted for a marker, or the marks alone
+    is_proof: bool = False  # it records given values, and a broken test merely fails
+    stirs: bool = False  # every random generator after each cell, to show what depends on them
+    diagnoses: tuple[str, ...] = ()  # functions to ask the kit about, even if they pass
 
-    @classmethod
-    def of(
-        cls, bundle: Bundle, handin: Path, sandbox: Sandbox, hidden: Iterable[Path] = ()
-    ) -> "Job":
-        """`hidden` is what students' code must not read, even if it lies among the libraries."""
-        return cls(
-            bundle.masters,
-            bundle.support,
-            handin,
-            bundle.limits,
-            (*hidden, bundle.support),
-            sandbox.required,
-            bundle.students_own,
-            sandbox.backend,
-            bundle.name,
-            others=bundle.others,
-        )
+    @property
+    def confinement(self) -> Confinement:
+        hidden = (*self.hidden, self.bundle.support)
+        return Confinement(backend_named(self.backend), hidden, self.bundle.limits)
+
+    def plan_for(self, master: Master) -> Plan:
+        return self.bundle.plans.get(master.name, Plan())
 
 
 @dataclass
@@ -59,6 +45,7 @@ class Mistake:
     kind: str
     finding: str = ""
     cause: str = ""
+    cell: str = ""  # the id of the cell to look at, if that is not the answer's
 
 
 class State(StrEnum):
@@ -70,26 +57,20 @@ class State(StrEnum):
 @dataclass
 class NotebookVerdict:
     state: State = State.RAN
-    text: str = ""  # the executed notebook
+    text: str = ""  # the executed notebook, for markers alone
     problem: str = ""
     tests: dict[str, TestResult] = field(default_factory=dict)
-    mistakes: dict[str, Mistake] = field(default_factory=dict)
+    mistakes: dict[str, Mistake] = field(default_factory=dict)  # by exercise
     unanswered: set[str] = field(default_factory=set)
     answers: dict[str, str] = field(default_factory=dict)  # a digest, for each graded cell
+    documents: str = ""  # a digest of the files beside it, to which an answer may refer
     repairs: list[str] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
     stand_ins: list[str] = field(default_factory=list)  # the functions for which a model stood in
-    # Digests of what it was reached on: the master without its hidden tests, and each of those.
-    basis: str = ""
-    hidden: dict[str, str] = field(default_factory=dict)
-
-    @classmethod
-    def restored(cls, stored: dict[str, Any]) -> "NotebookVerdict":
-        verdict = cls(**stored)
-        verdict.state, verdict.unanswered = State(verdict.state), set(verdict.unanswered)
-        verdict.tests = {name: TestResult(**test) for name, test in stored["tests"].items()}
-        verdict.mistakes = {name: Mistake(**found) for name, found in stored["mistakes"].items()}
-        return verdict
+    # What the student may see of each cell, by its id: their own outputs, and our run's error.
+    saved: dict[str, list[Output]] = field(default_factory=dict)
+    errors: dict[str, str] = field(default_factory=dict)
+    given: dict[str, dict[str, bytes]] = field(default_factory=dict)  # in a proof, by test
 
 
 Verdict = dict[str, NotebookVerdict]

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from ..course.folder import CourseFolder
-from ..course.settings import Limits, Sandbox, read_section
+from ..course.settings import Limits
 from ..errors import EigenlabError
 from ..files import MB
 from ..kernel import canary, pool
@@ -32,34 +32,32 @@ class Runner:
 
     grade: Callable[[Job], Verdict]
     width: int
-    backend: str = "auto"  # of the sandbox: the one asked for, until the canary has chosen
 
 
-def local_runner(course: CourseFolder, jobs: int | None = None) -> Runner:
+def local_runner(
+    course: CourseFolder, jobs: int | None = None, needs_sandbox: bool = True
+) -> Runner:
     """The canary runs before the first job, so that a run with nothing to grade stays quick."""
     settings, lock = course.sandbox, threading.Lock()
     lacking = {backend.name: backend.missing() for backend in canary.candidates(settings.backend)}
-    if settings.required and all(lacking.values()):
+    if needs_sandbox and settings.required and all(lacking.values()):
         raise no_sandbox("This system", "; ".join(map(": ".join, lacking.items())))
 
     @cache
     def choice() -> canary.Choice:
         tried = pool.run(canary.choose, settings.backend, False, course.private_folders())
-        # `release` and the demo waive the sandbox for the course's own code, which needs no word.
-        if not tried.is_safe and not read_section(course.config, Sandbox).required:
+        if needs_sandbox and not (tried.is_safe or settings.required):
             warn_of_no_sandbox("This system", tried.reasons)
         return tried
 
     def grade(job: Job) -> Verdict:
         with lock:
             tried = choice()
-        if settings.required and not tried.is_safe:
+        if needs_sandbox and settings.required and not tried.is_safe:
             raise no_sandbox("This system", tried.reasons)
-        runner.backend = tried.backend
         return judge_here(job, tried.backend)
 
-    runner = Runner(grade, jobs or default_jobs(course.limits), settings.backend)
-    return runner
+    return Runner(grade, jobs or default_jobs(course.limits))
 
 
 def no_sandbox(where: str, reasons: str = "") -> EigenlabError:

@@ -1,11 +1,13 @@
 """`nbgrader generate_assignment` and Formgrader's button, which run `Course.release`."""
 
+import tempfile
 from pathlib import Path
 from typing import Any
 
 from nbconvert.exporters import NotebookExporter
 
-from ..authoring.kit import furnish
+from ..authoring.kit import copy_to_source
+from ..authoring.staging import stage
 from ..commands.release import release
 from .converters import refusing_in_one_line
 
@@ -21,7 +23,9 @@ class ReleaseExporter(NotebookExporter):
             for path in [path for path in converter.assignments if Path(path) in sources]:
                 name = sources[Path(path)]
                 if converter.no_database:  # a preview, against which nothing is graded
-                    furnish(folder, name)
+                    with tempfile.TemporaryDirectory() as staged:
+                        stage(folder, name, Path(staged))
+                        copy_to_source(folder, name, Path(staged))
                 elif converter.force or not folder.path("release", name).exists():
                     del converter.assignments[path]
                     made = release(folder, name)

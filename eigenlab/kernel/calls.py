@@ -2,6 +2,7 @@
 
 import builtins
 import sys
+import traceback
 import warnings
 from collections import deque
 from collections.abc import Callable
@@ -11,10 +12,13 @@ import numpy as np
 
 from ..errors import GraderFault
 from .outputs import plain
+from .requests import CELL_FILE, Raised
 
 
 class FromOtherProcess(Exception):
     """Marks an exception that the called function raised, as opposed to the caller."""
+
+    _raised = Raised("Exception")
 
 
 def may_be_raised(kind: Any) -> bool:
@@ -45,11 +49,19 @@ def outcome_of(function: Callable[..., Any], args: Any, kwargs: Any) -> dict[str
 
 def raised(error: BaseException) -> dict[str, Any]:
     kind = type(error)
-    family = next(base.__name__ for base in kind.__mro__ if base.__module__ == "builtins")
     # NumPy has MemoryErrors of its own, and a stand-in's errors pass through two links.
     public = next(base for base in kind.__mro__ if not issubclass(base, FromOtherProcess))
     details = {"kind": public, "values": error.args, "attributes": dict(vars(error))}
-    return {"raised": kind.__name__, "family": family, "text": describe(error), **details}
+    return {"raised": kind.__name__, "text": describe(error), **traced(error), **details}
+
+
+def traced(error: BaseException) -> dict[str, Any]:
+    """What the judge makes a `Raised` from."""
+    family = next(base.__name__ for base in type(error).__mro__ if base.__module__ == "builtins")
+    steps = [(f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__)]
+    frames = [f"{file}:{line}" for file, line in steps if file.startswith(CELL_FILE)]
+    missing = error.name if isinstance(error, NameError) else ""
+    return {"family": family, "missing": missing, "frames": " ".join([*frames[:1], *frames[-20:]])}
 
 
 def result_of(
@@ -75,7 +87,8 @@ def _rebuilt(outcome: dict[str, Any]) -> Exception:
     kinds = (outcome.get("kind"), getattr(builtins, plain(outcome.get("family")), None))
     bases: list[Any] = [kind for kind in kinds if may_be_raised(kind) and kind is not Exception][:1]
     name, text = plain(outcome["raised"], 100), plain(outcome.get("text"), 2000)
-    members = {"__str__": lambda _: text, "__init__": Exception.__init__}
+    members: dict[str, Any] = {"__str__": lambda _: text, "__init__": Exception.__init__}
+    members["_raised"] = Raised.of(outcome)
     error: Exception = type(
         name if name.isidentifier() else "Exception", (FromOtherProcess, *bases), members
     )()

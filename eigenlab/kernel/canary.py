@@ -20,7 +20,7 @@ from ..sandbox.backend import Backend
 from ..sandbox.folders import remove_tree
 from . import probes
 from .meter import KernelLost
-from .process import Process
+from .process import Confinement, Process
 
 _SECONDS = 120
 _CONTENT, _MODE = "The canary's own file.", 0o644
@@ -121,7 +121,8 @@ def _run(trial: Trial, backend: type[Backend], hidden: Sequence[Path], stack: Ex
         grader=os.getpid(),
     )
     program = partial(probes.report, targets)
-    with closing(Process(scratch, [course, *hidden], Limits(), backend, program)) as process:
+    confinement = Confinement(backend, (course, *hidden), Limits())
+    with closing(Process(scratch, confinement, program)) as process:
         process.meter.begin(_SECONDS)
         said = process.channel.receive()
 

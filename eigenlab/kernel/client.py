@@ -1,25 +1,23 @@
 """The judge's handle on a student's kernel, which it rebuilds whenever a cell destroys it."""
 
+import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..course.settings import Limits
-from ..errors import GraderFault
 from ..files import MB
 from . import calls
 from .deadline import note_progress
 from .link import Link, Message
 from .meter import KernelDied, KernelLost, out_of_memory
-from .outputs import Output, Outputs, plain
-from .process import Process
+from .outputs import OUTPUT_ALLOWANCE, Output, Outputs, plain
+from .process import Confinement, Process
+from .requests import Code, Raised
 from .values import BadMessage
-
-# A notebook's outputs in all, as a multiple of the limit on one cell.
-_OUTPUT_ALLOWANCE = 30
 
 
 @dataclass
@@ -31,9 +29,10 @@ class Budget:
 class Ran:
     outputs: list[Output]
     failure: Output | None
+    raised: Raised | None
     value: str
     complained: bool  # whether the instructor's code wrote to stderr
-    spilled: bool = False  # whether a child process or a C library did
+    spilled: bool  # whether a child process or a C library did
 
 
 class _Link(Link):
@@ -41,13 +40,14 @@ class _Link(Link):
 
     def __init__(self, process: Process, limits: Limits) -> None:
         super().__init__(process.channel, is_judge=True)
-        self.reached_statement, self.is_open = 0, True
+        self.reached_statement, self.requests, self.is_open = 0, 0, True
         self._meter, self._limits = process.meter, limits
         process.channel.on_wait = self._while_waiting
 
     def ask(self, request: Message) -> Message:
         if not self.is_open:
             raise calls.FromOtherProcess("this object was lost when its kernel was stopped")
+        self.requests += 1
         try:
             reply = super().ask(request)
         except (EOFError, OSError):
@@ -56,6 +56,9 @@ class _Link(Link):
             raise KernelLost(f"its kernel sent a bad reply: {bad}") from None
         if plain(reply.get("family")) == "MemoryError":
             raise out_of_memory(self._limits)
+        self.has_refused |= plain(reply.get("raised")) == BadMessage.__name__
+        if request["do"] == "use" and reply.get("complained") is True:
+            sys.stderr.write("a complaint from the notebook's given code\n")
         return reply
 
     def is_aside(self, message: Message) -> bool:
@@ -76,17 +79,27 @@ class _Link(Link):
 
 
 class Kernel:
-    def __init__(self, scratch: Callable[[], Path], hidden: Iterable[Path], limits: Limits) -> None:
+    def __init__(
+        self, scratch: Callable[[], Path], confinement: Confinement, draws: bool = False
+    ) -> None:
         """`scratch` gives the folder to work in, each time that a process starts."""
-        self.reached_statement = 0
-        self.draws = True  # figures, which take most of the time of most notebooks
         self.own_files: list[str] = []  # the student's, in that folder
-        self._scratch, self._limits = scratch, limits
-        self._hidden = list(hidden)
-        self._history: list[Message] = []
-        self._output_left = _OUTPUT_ALLOWANCE * limits.output_mb * MB
+        self.call_model: Callable[..., Any] | None = None  # it is given a function's name first
+        self._scratch, self._confinement, self._limits = scratch, confinement, confinement.limits
+        self._draws = draws  # figures, which take most of the time of most notebooks
+        self._history: list[Code] = []
+        self._stand_ins: list[str] = []
+        self._output_left = OUTPUT_ALLOWANCE * self._limits.output_mb * MB
         self._process: Process | None = None
         self._lost_by = Budget(0)
+
+        def models(name: str, /, *args: Any, **kwargs: Any) -> Any:
+            # A student could otherwise keep a stand-in, and pass their own tests with it.
+            if name not in self._stand_ins or not self.call_model:
+                raise RuntimeError("no model stands in here")
+            return self.call_model(name, *args, **kwargs)
+
+        self._models = models
 
     @contextmanager
     def cell(self, budget: Budget) -> Iterator[None]:
@@ -94,72 +107,35 @@ class Kernel:
         if budget.seconds <= 0:
             raise KernelLost("the notebook had used up its time")
         self._revive()
-        self._link.last_call = None
+        self.link.last_call, self.link.requests, self.link.has_refused = None, 0, False
         with self._metered(min(self._limits.cell_seconds, budget.seconds), budget):
             yield
 
-    def run(
-        self,
-        source: str,
-        restore: bool = False,
-        keep_going: bool = False,
-        keep: Iterable[str] = (),
-        keep_functions: Iterable[str] = (),
-        shield: Iterable[str] = (),
-        given: list[str] | None = None,
-    ) -> Ran:
-        """Run code. The names to keep get their values back whenever `restore` is asked for.
-
-        Those to shield get them back at once. In a student's cell, `given` is the given lines.
-        """
+    def run(self, code: Code) -> Ran:
         limit = max(0, min(self._limits.output_mb * MB, self._output_left))
-        request = {"do": "run", "source": source, "restore": restore, "keep_going": keep_going}
-        request |= {"keep": list(keep), "keep_functions": list(keep_functions)}
-        request |= {"shield": list(shield), "given": given, "own_files": self.own_files}
-        self._link.reached_statement = 0
-        try:
-            reply = self._link.ask({**request, "output_limit": limit, "draws": self.draws})
-        finally:
-            self.reached_statement = self._link.reached_statement
-
-        failure = None
+        reply = self._ask_to_run(code, limit)
+        failure = raised = None
         if type(reported := reply.get("failure")) is dict:
             checked = Outputs(MB)
             checked.add({**reported, "output_type": "error"})
-            (failure,) = checked.finished()
+            (failure,), raised = checked.finished(), Raised.of(reported)
             if "MemoryError" in failure["ename"]:
                 raise out_of_memory(self._limits)
-        self._history.append({**request, "output_limit": 0, "draws": False})
+        self._history.append(code)
         checked = Outputs(limit + 1000)
         for output in reply["outputs"] if isinstance(reply.get("outputs"), list) else []:
             checked.add(output)
         self._output_left -= checked.size
-        value = plain(reply.get("value"), 200)
         complained, spilled = reply.get("complained") is True, reply.get("spilled") is True
-        return Ran(checked.finished(), failure, value, complained, spilled)
+        value = plain(reply.get("value"), 200)
+        return Ran(checked.finished(), failure, raised, value, complained, spilled)
 
-    def fetch(self, name: str) -> Any:
+    def fetch(self, name: str, as_given: bool = False) -> Any:
         """A copy of one of the notebook's values, or a handle on it."""
-        return self.result_of((), do="fetch", name=name)
+        return self.ask(do="fetch", name=name, as_given=as_given)
 
-    def result_of(self, passed: tuple[Any, ...], /, **request: Any) -> Any:
-        return calls.result_of(self._link.ask(request), passed, request.get("kwargs"))
-
-    @property
-    def last_call(self) -> tuple[Any, tuple[Any, ...], dict[str, Any], Message] | None:
-        """The function, arguments and outcome of the latest call in this cell."""
-        return self._link.last_call
-
-    def stand_in(self, name: str, model: Callable[..., Any], barred: bool) -> None:
-        """From now on `model` answers calls to `name`, in the runs that restore."""
-
-        def lent(*args: Any, **kwargs: Any) -> Any:
-            return model(*args, **kwargs)
-
-        request = {"do": "stand_in", "name": name, "model": lent, "barred": barred}
-        self._history.append(request)
-        if self._process:
-            self._replay(request)
+    def ask(self, **request: Any) -> Any:
+        return calls.result_of(self.link.ask(request), ())
 
     def charge(self, seconds: float) -> None:
         """Count work that was done for this kernel elsewhere against its cell."""
@@ -167,9 +143,15 @@ class Kernel:
 
     def close(self) -> None:
         if self._process:
-            self._link.is_open = False
+            self.link.is_open = False
             self._process.close()
             self._process = None
+
+    def _ask_to_run(self, code: Code, limit: float) -> Message:
+        self._stand_ins, self.link.reached_statement = code.stand_ins, 0
+        request = {"do": "run", "output_limit": limit, "own_files": self.own_files, **vars(code)}
+        request |= {"draws": self._draws and limit > 0}
+        return self.link.ask(request | {"models": self._models if code.stand_ins else None})
 
     @contextmanager
     def _metered(self, seconds: float, budget: Budget) -> Iterator[None]:
@@ -187,26 +169,13 @@ class Kernel:
     def _revive(self) -> None:
         """Start a process if there is none, and repeat in it all that has worked so far."""
         while not self._process:
-            self._start()
-            for request in list(self._history):
-                if not self._replay(request):
-                    self._forget_last_run_up_to(request)
+            self.folder = self._scratch()
+            self._process = process = Process(self.folder, self._confinement)
+            self._meter, self.link = process.meter, _Link(process, self._limits)
+            for position, code in enumerate(self._history):
+                try:
+                    with self._metered(self._limits.cell_seconds, self._lost_by):
+                        self._ask_to_run(code, 0)
+                except KernelLost:
+                    del self._history[position]
                     break
-
-    def _forget_last_run_up_to(self, request: Message) -> None:
-        runs = [r for r in self._history[: self._history.index(request) + 1] if r["do"] == "run"]
-        if not runs:
-            raise GraderFault("a new kernel died before it ran any code")
-        self._history.remove(runs[-1])
-
-    def _replay(self, request: Message) -> bool:
-        try:
-            with self._metered(self._limits.cell_seconds, self._lost_by):
-                self._link.ask(request)
-        except KernelLost:
-            return False
-        return True
-
-    def _start(self) -> None:
-        self._process = Process(self._scratch(), self._hidden, self._limits)
-        self._meter, self._link = self._process.meter, _Link(self._process, self._limits)

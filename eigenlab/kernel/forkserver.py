@@ -5,7 +5,6 @@ work is ever in its memory, or in that of a kernel which it forks later.
 """
 
 import gc
-import importlib
 import os
 import select
 import signal
@@ -16,7 +15,6 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -24,17 +22,8 @@ from typing import Any
 from ..errors import EigenlabError, GraderFault
 from ..sandbox.folders import remove_tree
 from . import pool
+from .libraries import import_libraries
 
-_LIBRARIES = (
-    "numpy.testing",
-    "scipy.linalg",
-    "scipy.sparse.linalg",
-    "sklearn.decomposition",
-    "sklearn.preprocessing",
-    "eigenlab.grading.judge",
-    "eigenlab.kernel.inside.kernel_loop",
-    "eigenlab.kernel.canary",
-)
 # macOS's system libraries, which NumPy calls, are not safe in a fork of a process that has used
 # them. There each kernel and task imports for itself.
 _IMPORTS_BEFORE_FORKING = sys.platform == "linux"
@@ -57,6 +46,7 @@ def serve(requests_fd: int) -> None:
     kernel_requests, control = socket.socketpair()
     from .. import sandbox
     from ..sandbox import shared_memory
+    from ..sandbox.system import adopt_orphans
     from . import disk, supervisor
 
     if shared_memory.is_supported():
@@ -66,7 +56,7 @@ def serve(requests_fd: int) -> None:
     if _IMPORTS_BEFORE_FORKING:
         _import_unless_stopped()
     sandbox.warm_up()
-    sandbox.adopt_orphans()
+    adopt_orphans()
     try:
         scratch_root = tempfile.tempdir = tempfile.mkdtemp(prefix="eigenlab-")
         Path(scratch_root, disk.ALARM).touch()
@@ -90,21 +80,8 @@ def serve(requests_fd: int) -> None:
     waiting = threading.Thread(target=_wait_for_children, daemon=True)
     waiting.start()
     waiting.join(_END_SECONDS)
-    remove_scratch(Path(scratch_root))
+    remove_tree(Path(scratch_root))
     os._exit(0)
-
-
-def remove_scratch(folder: Path) -> None:
-    remove_tree(folder)
-
-
-@cache
-def import_libraries() -> None:
-    gc.disable()
-    for library in _LIBRARIES:
-        importlib.import_module(library)
-    importlib.import_module("eigenlab.kernel.inside.shell").warm_up()
-    gc.enable()
 
 
 def _wait_for_children() -> None:
@@ -136,6 +113,8 @@ def _fork(work: Callable[..., None], fds: list[int], close: list[socket.socket])
                 for connection in close:
                     connection.close()
                 work(*fds)
+            except Exception:
+                traceback.print_exc()
             finally:
                 os._exit(0)
     with suppress(OSError, IndexError):  # the one who asked has gone
@@ -153,6 +132,6 @@ def _run_task(fd: int) -> None:
     except (EigenlabError, GraderFault) as error:
         connection.send((None, error))
     except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        where = f"{Path(place.filename).name}, line {place.lineno}"
-        connection.send((None, GraderFault(f"{type(error).__name__}: {error} ({where})")))
+        fault = GraderFault(f"{type(error).__name__}: {error}")
+        fault.add_note(traceback.format_exc())  # for a bug report
+        connection.send((None, fault))

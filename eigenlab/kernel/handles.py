@@ -1,19 +1,18 @@
-"""Stand-ins for objects that stay in the other process, and for their classes.
+"""Handles on objects that stay in the other process, and on their classes.
 
-A handle passes on calls, attributes and iteration. It never passes on a comparison, or a value to
+A handle passes on calls, attributes and iteration. It never passes on a test's value to compare or
 subtract, so a student's object cannot decide whether it is right.
 """
 
 import copy
 import dataclasses
+import inspect
 import operator
 from collections.abc import Callable, ItemsView, KeysView
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import Any, Protocol
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from .link import Link
 
 # An object of a subclass of one of these is compared as a copy of the data in it.
 DATA: dict[type, Callable[[Any], Any]] = {
@@ -40,6 +39,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
         f"__{name}__": getattr(operator, f"__{name}__")
         for name in ("getitem", "setitem", "delitem", "index", "neg", *_ARITHMETIC)
     },
+    "equals": lambda left, right: bool(left == right) and not equals_everything(left),
     "data": lambda value: next(f(value) for kind, f in DATA.items() if isinstance(value, kind)),
 }
 _PASSED_ON = ("__name__", "__qualname__", "__defaults__", "__self__", "__func__")
@@ -48,10 +48,19 @@ _WITHHELD = ("equals", "eq", "ne", "allclose", "isclose", "almost_equal", "_typ"
 _NO_SAY = "an object in the student's process cannot decide a comparison: compare its attributes"
 
 
+class Owner(Protocol):
+    """The link to the process that has the object."""
+
+    is_judge: bool
+    has_refused: bool
+
+    def use(self, target: Any, operation: str, /, *args: Any, **kwargs: Any) -> Any: ...
+
+
 class _Mirror(type):
     """The type of a class that stands for one in the other process."""
 
-    _mirror_link: "Link"
+    _mirror_link: Owner
     _mirror_data: bool  # whether it extends one of DATA
     _mirror_compares: bool  # whether it has an __eq__ of its own
     _mirror_poses_as: type | None
@@ -98,13 +107,12 @@ class Handle:
         if _kind(self)._mirror_data:
             return _use(self, "data") == _as_data(other)
         if type(other) is not type(self):
+            _kind(self)._mirror_link.has_refused |= _kind(self)._mirror_compares
             return False
         if fields := vars(type(self)).get("__dataclass_fields__"):
             compared = [name for name, field in fields.items() if field.compare]
             return [getattr(self, n) for n in compared] == [getattr(other, n) for n in compared]
-        if _kind(self)._mirror_compares:
-            raise TypeError(_NO_SAY)
-        return False
+        return _kind(self)._mirror_compares and _use(self, "equals", other) is True
 
     def __ne__(self, other: Any) -> Any:
         return (
@@ -116,7 +124,7 @@ class Handle:
 
 
 def mirror(
-    link: "Link", name: str, bases: list[type], facts: dict[str, Any], poses_as: type | None
+    link: Owner, name: str, bases: list[type], facts: dict[str, Any], poses_as: type | None
 ) -> type:
     """A class of handles. `facts` is what `describe` gave in the other process."""
     members: dict[str, Any] = {
@@ -129,7 +137,7 @@ def mirror(
         "_mirror_poses_as": poses_as,
     }
     for method in OPERATIONS.keys() & {*facts["methods"], "__bool__", "__setattr__"}:
-        if method not in vars(Handle) and method.strip("_") not in (*_ARITHMETIC, "data"):
+        if method not in vars(Handle) and method.strip("_") not in (*_ARITHMETIC, "data", "equals"):
             members[method] = _passing_on(method)
     if fields := facts["fields"]:
         specs = [(n, Any, dataclasses.field(compare=c is True)) for n, c in fields.items()]
@@ -155,6 +163,12 @@ def is_handle(value: Any) -> bool:
     return isinstance(type(value), _Mirror) or type(value) is _Mirror
 
 
+def equals_everything(value: Any) -> bool:
+    with suppress(Exception):
+        return inspect.isfunction(type(value).__eq__) and (value == object()) is True
+    return False
+
+
 def _kind(handle: Any) -> Any:
     return type(handle)
 
@@ -167,11 +181,12 @@ def _passing_on(method: str) -> Callable[..., Any]:
     return lambda self, /, *args, **kwargs: _use(self, method, *args, **kwargs)
 
 
-def _attribute(link: "Link", owner: Any, name: str) -> Any:
+def _attribute(link: Owner, owner: Any, name: str) -> Any:
     # NumPy would take an address in this process from __array_interface__.
     if name.startswith("__") and name not in _PASSED_ON:
         raise AttributeError(name)
     if name in _WITHHELD and link.is_judge:
+        link.has_refused |= name != "_typ"
         raise AttributeError(f"{name}: {_NO_SAY}")
     return link.use(owner, "__getattr__", name)
 
@@ -192,6 +207,7 @@ def _operate(name: str, left: Any, right: Any) -> Any:
     may_scale = name in ("add", "mul", "truediv", "pow") and type(other) in (int, float)
     if may_scale and type(result := link.use(left, method, right)) is type(handle):
         return result
+    link.has_refused = True
     raise TypeError(_NO_SAY)
 
 

@@ -41,6 +41,7 @@ class Link(Lender):
     def __init__(self, channel: Channel, is_judge: bool) -> None:
         self.channel, self.is_judge, channel.lender = channel, is_judge, self
         self.last_call: tuple[Any, tuple[Any, ...], dict[str, Any], Message] | None = None
+        self.has_refused = False  # something that would have worked within one process
         self._lent: dict[int, Any] = {}  # by id()
         self._borrowed: dict[int, Any] = {}  # by the other side's id()
         self._numbers: dict[int, int] = {}  # the other side's id(), by ours
@@ -84,6 +85,7 @@ class Link(Lender):
             if self.is_judge:
                 self._refuse_prying(target, request["operation"], args)
         except (AttributeError, KeyError, IndexError, TypeError, ValueError) as refusal:
+            self.has_refused = True
             return calls.raised(refusal)
         before = list(map(self._snapshot, [*args, *kwargs.values()]))
         outcome = calls.outcome_of(partial(operation, target), args, kwargs)

@@ -8,6 +8,7 @@ _KEPT_TYPES = re.compile(r"text/(plain|html|markdown|latex)|image/[\w.+-]{1,30}"
 # Students' pages run no script, so these would show as nothing.
 _NEEDS_A_SCRIPT = re.compile(r"plotly|vega|bokeh|holoviews|javascript")
 _OVERHEAD = 100
+OUTPUT_ALLOWANCE = 30  # a notebook's outputs in all, as a multiple of the limit on one cell
 
 
 def note(text: str) -> Output:

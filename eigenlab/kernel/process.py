@@ -2,13 +2,13 @@
 
 import socket
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
-from .. import sandbox
 from ..course.settings import Limits
 from ..errors import GraderFault
 from ..sandbox.backend import Backend
@@ -22,20 +22,25 @@ from .wire import Channel
 _START_OR_END_SECONDS = 300
 
 
+@dataclass(frozen=True)
+class Confinement:
+    backend: type[Backend]
+    hidden: tuple[Path, ...]  # what students' code must not read, even among the libraries
+    limits: Limits
+
+
 class Process:
     def __init__(
         self,
         scratch: Path,
-        hidden: Iterable[Path],
-        limits: Limits,
-        backend: type[Backend] | None = None,
+        confinement: Confinement,
         program: Callable[[Channel], None] | None = None,
     ) -> None:
         """It works in `scratch`, and has another folder as its home and for temporary files.
 
         No other open Process may have the same `scratch`. It runs a kernel, or else `program`.
         """
-        backend = backend or sandbox.in_use()
+        backend, hidden, limits = confinement.backend, confinement.hidden, confinement.limits
         with ExitStack() as closing:
             try:
                 home = Path(tempfile.mkdtemp())

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..archives import ZIP_ERRORS, Member
 from ..errors import GraderFault
 from ..files import write_files
-from .forkserver import remove_scratch
+from ..sandbox.folders import remove_tree
 
 
 class Scratch:
@@ -34,13 +34,10 @@ class Scratch:
             for name in self.own_files():
                 # A name may clash with a folder's, and a file in a student's zip may be damaged.
                 with suppress(FileExistsError, NotADirectoryError, IsADirectoryError):
-                    write_files(folder, [(name, _content(self._beside[name]))])
+                    write_files(folder, [(name, content_of(self._beside[name]))])
         except OSError as error:
             raise GraderFault(f"its working folder could not be made: {error}") from error
         return folder
-
-    def another(self) -> "Scratch":
-        return Scratch(self._support, self._beside, self._students_own, self._name)
 
     def own_files(self) -> list[str]:
         """The student's files that the assignment's do not replace."""
@@ -58,11 +55,11 @@ class Scratch:
 
     def close(self) -> None:
         if self._folder:
-            remove_scratch(self._folder.parent)
+            remove_tree(self._folder.parent)
             self._folder = None
 
 
-def _content(member: Member) -> bytes:
+def content_of(member: Member) -> bytes:
     try:
         return member.read()
     except (*ZIP_ERRORS, ValueError) as error:

@@ -13,9 +13,9 @@ from typing import Any
 
 import psutil
 
-from .. import sandbox
 from ..sandbox.backend import Backend
 from ..sandbox.broker import Broker
+from ..sandbox.system import adopt_orphans
 from .inside import entry
 
 _START_SECONDS, _END_SECONDS = 240, 60
@@ -25,7 +25,7 @@ _CENSUS_SECONDS = 0.1
 
 def supervise(lifeline_fd: int, channel_fd: int) -> None:
     os.setsid()
-    sandbox.adopt_orphans()
+    adopt_orphans()
     family = _Family()
     with Connection(lifeline_fd) as lifeline, ExitStack() as afterwards:
         try:

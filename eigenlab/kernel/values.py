@@ -30,13 +30,6 @@ class BadMessage(Exception):
     """Too large, or not in the form that this module writes."""
 
 
-@dataclass(frozen=True)
-class Named:
-    """A function, which travels as its name in the notebook."""
-
-    name: str
-
-
 @dataclass(frozen=True, eq=False)
 class Opaque:
     """What arrives in place of a value that is neither copied nor lent. It equals nothing."""
@@ -88,7 +81,6 @@ _FORMS: dict[type, tuple[Callable[[Any], list[Any]], Callable[..., Any]]] = {
             dt.datetime: f"year month day {_CLOCK}",
             dt.timedelta: "days seconds microseconds",
             ZoneInfo: "key",
-            Named: "name",
         }.items()
     },
     **{

@@ -6,10 +6,29 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
-from .values import MESSAGE_LIMIT, BadMessage, Decoder, Encoder, Lender, check_size
+from .values import BadMessage, Decoder, Encoder, Lender, check_size
 
-__all__ = ["MESSAGE_LIMIT", "BadMessage", "Channel"]
 _HEADER = struct.Struct("!QQ")
+
+
+def packed(message: dict[str, Any], lender: Lender) -> list[memoryview]:
+    encoder = Encoder(lender)
+    try:
+        text = json.dumps(encoder.encode(message)).encode()
+    except RecursionError as error:
+        raise BadMessage("the value is nested too deeply, or holds itself") from error
+    check_size(len(text) + encoder.size)
+    return [memoryview(_HEADER.pack(len(text), encoder.size) + text), *encoder.blocks]
+
+
+def unpacked(read: Callable[[int], bytes | bytearray], lender: Lender) -> dict[str, Any]:
+    text_size, blocks_size = _HEADER.unpack(read(_HEADER.size))
+    check_size(text_size + blocks_size)
+    text, blocks = read(text_size), read(blocks_size)
+    try:
+        return dict(Decoder(lender, memoryview(blocks)).decode(json.loads(text)))
+    except Exception as error:
+        raise BadMessage("the message is not plain data") from error
 
 
 class Channel:
@@ -22,23 +41,11 @@ class Channel:
         self.on_wait = on_wait
 
     def send(self, message: dict[str, Any]) -> None:
-        encoder = Encoder(self.lender)
-        try:
-            text = json.dumps(encoder.encode(message)).encode()
-        except RecursionError as error:
-            raise BadMessage("the value is nested too deeply, or holds itself") from error
-        check_size(len(text) + encoder.size)
-        for block in (memoryview(_HEADER.pack(len(text), encoder.size) + text), *encoder.blocks):
+        for block in packed(message, self.lender):
             self._move(self.connection.send, block)
 
     def receive(self) -> dict[str, Any]:
-        text_size, blocks_size = _HEADER.unpack(self._read(_HEADER.size))
-        check_size(text_size + blocks_size)
-        text, blocks = self._read(text_size), self._read(blocks_size)
-        try:
-            return dict(Decoder(self.lender, memoryview(blocks)).decode(json.loads(text)))
-        except Exception as error:
-            raise BadMessage("the message is not plain data") from error
+        return unpacked(self._read, self.lender)
 
     def _read(self, size: int) -> bytearray:
         block = bytearray(size)

@@ -8,8 +8,9 @@ from typing import Any
 
 from sqlalchemy import Engine, select
 
+from ..course.database import KEY_FILE
 from ..course.released import Released
-from ..course.tables import KEY_FILE, comments, grades, results, submissions
+from ..course.tables import comments, grades, results, submissions
 from ..files import digest
 from ..marks.standings import cell_query
 from ..notebooks.master import MasterCell, Role, squeezed

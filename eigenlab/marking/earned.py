@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from ..course.database import transaction
 from ..course.released import Released
-from ..course.tables import transaction
 from ..marks.standings import CellName
 from .guides import Item
 from .marks import FORMGRADER, marks_of

@@ -54,7 +54,8 @@ def questions_of(released: Released) -> dict[tuple[str, str], Question]:
             if cell.role == Role.ANSWER:
                 latest_answer = cell
             elif cell.role == Role.TEST:
-                answer = master.answer_tested_by(cell) or latest_answer
+                tested = master.has_trusted_tests and master.answer_tested_by(cell)
+                answer = tested or latest_answer
                 questions.append(Question(released.name, master, cell, answer, cell.grade_id))
             elif title := titles.get((master.name, cell.id)):
                 questions.append(Question(released.name, master, cell, cell, title))

@@ -9,7 +9,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ..course import tables
+from ..course.database import database
 from ..course.folder import CourseFolder
 from ..course.released import Released
 from ..errors import EigenlabError
@@ -37,7 +37,7 @@ def change_team(
 ) -> dict[str, str]:
     """It takes effect at once, even on a page that is being served."""
     Released.load(course, assignment)
-    with tables.database(course) as engine, writing(engine) as db:
+    with database(course) as engine, writing(engine) as db:
         team.admit_instructor(db, assignment)
         for name in revoked:
             team.revoke(db, assignment, name)
@@ -70,7 +70,7 @@ def opened(
         from .app import create_app
         from .pile import Desk
 
-        desk = Desk(course, assignment, stack.enter_context(tables.database(course)))
+        desk = Desk(course, assignment, stack.enter_context(database(course)))
         for question in desk.pile.questions.values():
             if question.is_manual:
                 desk.pile.stack(question)

@@ -5,6 +5,7 @@ from datetime import datetime
 from sqlalchemy import select, update
 
 from ..course import tables
+from ..course.database import transaction
 from ..course.folder import CourseFolder
 from ..intake.attempts import bring_back, stored_attempts
 from .lateness import LatePolicy
@@ -33,5 +34,5 @@ def mark_as_changed(course: CourseFolder, assignment: str, students: list[str]) 
     submissions = tables.submissions
     named = select(tables.assignments.c.id).filter_by(name=assignment)
     theirs = submissions.c.assignment_id.in_(named) & submissions.c.student_id.in_(students)
-    with tables.transaction(course) as db:
+    with transaction(course) as db:
         db.execute(update(submissions).where(theirs).values(timestamp=_NO_HAND_INS_TIME))

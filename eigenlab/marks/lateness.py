@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 
-from ..course import tables
+from ..course.database import transaction
 from ..course.folder import CourseFolder
 from ..course.settings import CONFIG_FILE
 from ..errors import EigenlabError
@@ -45,7 +45,7 @@ class LatePolicy:
         self._settings, self._zone = course.lateness.of(assignment), course.lateness.zone
         self._dues = _due_dates(course)
         self.due = self._dues.get(assignment)
-        with tables.transaction(course) as db:
+        with transaction(course) as db:
             self.facts = load_facts(db, assignment)
         granted = {s: own.extension for s, own in self.facts.items() if own.extension}
         self._extensions, self.warnings = read_extensions(course, assignment, people, granted)

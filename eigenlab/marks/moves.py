@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from ..course import tables
+from ..course.database import transaction
 from ..course.folder import CourseFolder
 from ..files import remove
 from ..intake.attempts import archive_current, archive_of, bring_back
@@ -48,7 +48,7 @@ def refile(course: CourseFolder, moves: list[Move]) -> list[str]:
             continue
         said = f"{new}: has the work for {name} that was filed under {old}"
         if move.keeps_marks and not course.path("submitted", name, new).exists():
-            with tables.transaction(course) as db:
+            with transaction(course) as db:
                 hand_over(db, name, old, new)
             for step in ("submitted", "autograded"):
                 move_folder(course.path(step, name, old), course.path(step, name, new))
@@ -95,7 +95,7 @@ def move_folder(folder: Path, target: Path) -> None:
 def _drop_marks(course: CourseFolder, assignment: str, student: str) -> Path | None:
     """Return the file that keeps those given by hand, if there were any."""
     copy = Path(DROPPED_FOLDER, f"{assignment}-{datetime.now():%Y-%m-%d-%H%M%S-%f}.csv")
-    with tables.transaction(course) as db:
+    with transaction(course) as db:
         if rows := given_by_hand(db, assignment, student):
             write_csv(course.root / copy, BY_HAND, rows)
         delete_rows(db, rows_on(db, student, assignment))

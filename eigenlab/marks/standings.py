@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from ..course import tables
+from ..course.database import database
 from ..course.released import Released
 from ..course.tables import workings
 from ..intake.people import People
@@ -38,7 +39,7 @@ class Standings:
 
 def read_standings(released: Released) -> Standings:
     course = released.course
-    with tables.database(course) as engine:
+    with database(course) as engine:
         store = Store(released, engine)
         results = store.results()
         with engine.connect() as db:

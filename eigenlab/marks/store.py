@@ -9,11 +9,12 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from sqlalchemy import Connection, Engine, Table, bindparam, delete, insert, select, update
 
 from ..course import tables
+from ..course.database import KEY_FILE
 from ..course.released import Released
-from ..course.tables import KEY_FILE
 from ..files import MB, copy_files, files_under, replacing
 from ..grading.scores import scores_of
 from ..grading.verdicts import NotebookVerdict, State, Verdict
@@ -39,12 +40,21 @@ class Result:
     mistakes: dict[str, dict[str, str]] = field(default_factory=dict)
     symptoms: dict[str, str] = field(default_factory=dict)
     answers: dict[str, str] = field(default_factory=dict)
+    documents: dict[str, str] = field(default_factory=dict)  # by notebook
     version: str = "1.0.0"  # of the Eigenlab that graded it
     # Marks by hand that were out of other points: the mark, those points, and if it was open then.
     out_of: dict[str, list[Any]] = field(default_factory=dict)
 
     def mistake_in(self, exercise: Exercise) -> dict[str, str]:
         return self.mistakes.get(f"{exercise.notebook}/{exercise.name.rpartition('/')[2]}", {})
+
+
+def stored_verdict(released: Released, student: str) -> Verdict:
+    """What lies behind the graded notebooks, without their text. The first format kept none."""
+    path = released.course.path("autograded", released.name, student) / _VERDICT_FILE
+    with suppress(OSError, ValueError, KeyError, TypeError, msgspec.DecodeError):
+        return msgspec.convert(json.loads(path.read_bytes())["notebooks"], Verdict)
+    return {}
 
 
 class Store:
@@ -88,41 +98,20 @@ class Store:
                 return whole and (folder / KEY_FILE).read_text() == key
         return False
 
-    def earlier_verdict(self, student: str, basis: str | None = None) -> Verdict | None:
-        """The verdict behind the graded notebooks, if there is one that was reached on `basis`."""
-        folder = self._course.path("autograded", self._name, student)
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            stored = json.loads((folder / _VERDICT_FILE).read_bytes())
-            if basis in (None, stored["basis"]):
-                return {
-                    name: NotebookVerdict.restored(
-                        verdict | {"text": (folder / f"{name}.ipynb").read_text("utf-8")}
-                    )
-                    for name, verdict in stored["notebooks"].items()
-                }
-        return None
-
     def save_fault(self, student: str, key: str, fault: str) -> None:
         """Record that grading failed. Any earlier marks stay, and so does what they were about."""
         earlier = self.results(student).get(student, Result())
         with self._engine.begin() as db:
-            self._put(
-                db,
-                student,
-                Result(
-                    key, earlier.automatic, fault, answers=earlier.answers, out_of=earlier.out_of
-                ),
-            )
+            kept = {name: getattr(earlier, name) for name in ("answers", "documents", "out_of")}
+            self._put(db, student, Result(key, earlier.automatic, fault, **kept))
 
-    def save(
-        self, student: str, key: str, verdict: Verdict, support: Path, basis: str = ""
-    ) -> Result:
+    def save(self, student: str, key: str, verdict: Verdict) -> Result:
         earlier = self.results(student).get(student, Result())
         scores = {m.name: scores_of(m, verdict[m.name]) for m in self._released.masters}
         result = _result_of(key, verdict, earlier)
         result.automatic = sum(score or 0 for cells in scores.values() for score in cells.values())
         # The folder carries the key too, so an interruption between these steps reads as stale.
-        self._write_folder(student, key, verdict, support, basis)
+        self._write_folder(student, key, verdict)
         with self._engine.begin() as db:
             _row_id(db, tables.students, id=student)
             submission = _row_id(
@@ -136,6 +125,9 @@ class Store:
                     if earlier.answers.get(f"{master.name}/{cell}", answer) != answer
                     and (earlier.key != key or earlier.fault)
                 }
+                documents = verdict[master.name].documents
+                if documents and earlier.documents.get(master.name, documents) != documents:
+                    changed |= {e.cells[0].grade_id for e in master.exercises() if e.is_manual}
                 for cell in changed:
                     result.out_of.pop(f"{master.name}/{cell}", None)
                 self._put_marks(
@@ -207,20 +199,18 @@ class Store:
             if new := [values(n, None) | {"cell_id": c} for c, n in cells.items() if c not in rows]:
                 db.execute(insert(table).values(notebook_id=handed), new)
 
-    def _write_folder(
-        self, student: str, key: str, verdict: Verdict, support: Path, basis: str
-    ) -> None:
+    def _write_folder(self, student: str, key: str, verdict: Verdict) -> None:
+        support, students_own = self._released.support, self._course.students_own(self._name)
         with replacing(self._course.path("autograded", self._name, student)) as folder:
             folder.mkdir()
             own = files_under(self._course.path("submitted", self._name, student))
-            for name in self._released.support.keys() - (own.keys() & self._released.students_own):
-                _link_or_copy(support / name, folder / name)
+            for name in support.keys() - (own.keys() & students_own):
+                _link_or_copy(support[name], folder / name)
             for name, notebook in verdict.items():
                 (folder / f"{name}.ipynb").write_text(notebook.text)
             (folder / KEY_FILE).write_text(key)
-            notebooks = {name: asdict(replace(v, text="")) for name, v in verdict.items()}
-            stored = json.dumps({"basis": basis, "notebooks": notebooks}, default=sorted)
-            (folder / _VERDICT_FILE).write_text(stored)
+            notebooks = {name: replace(v, text="") for name, v in verdict.items()}
+            (folder / _VERDICT_FILE).write_bytes(msgspec.json.encode({"notebooks": notebooks}))
             for name, path in own.items():
                 fits = path.stat().st_size <= self._course.limits.file_mb * MB
                 if fits and ".ipynb" not in name and not (folder / name).exists():
@@ -247,6 +237,9 @@ def _result_of(key: str, verdict: Verdict, earlier: Result) -> Result:
     result = Result(
         key, answers=dict(earlier.answers), version=__version__, out_of=dict(earlier.out_of)
     )
+    result.documents = earlier.documents | {
+        n: v.documents for n, v in verdict.items() if v.documents
+    }
     for name, notebook in verdict.items():
         if notebook.state != State.RAN:
             result.absent.append(name)

@@ -4,8 +4,8 @@ import ast
 import re
 import symtable
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 _PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
@@ -16,6 +16,7 @@ _PREPARES = re.compile(
     r"from \S+ import \*|from __future__ |sys\.path\b"
     r"|get_ipython\(\)\.run_(cell_magic\('writefile'|line_magic\('run')"
 )
+_DEFINED = re.compile(r"(?m)^(?:async +def|def|class) +(\w+)")
 _MOST_BLOCKS_IN_A_STATEMENT = 40
 # Both searches take time that grows with the square of a cell's length, so they are rationed.
 _MOST_JOINS = 2_000
@@ -28,13 +29,21 @@ class Statement:
     source: str
     # Or "import", "definition", "constant", "alias", "stub", "call", "prepares" or "broken".
     kind: str = "other"
-    binds: frozenset[str] = frozenset()
+    binds: frozenset[str] = frozenset()  # those that it assigns, or changes in place
     reads: frozenset[str] = frozenset()
     functions: frozenset[str] = frozenset()
+    assigns: frozenset[str] = frozenset()
+    changes: frozenset[str] = frozenset()  # those that a definition may change, once it is called
 
     @property
     def only_declares(self) -> bool:
         return self.kind in ("import", "definition", "constant", "alias", "stub")
+
+    @property
+    def defines(self) -> set[str]:
+        """The function or class of a definition, which may assign other names with `global`."""
+        is_one = self.kind in ("definition", "stub")
+        return set(_DEFINED.findall(self.source)[:1]) if is_one else set()
 
 
 @lru_cache(maxsize=4096)
@@ -48,6 +57,21 @@ def statements(cell: str) -> tuple[Statement, ...]:
         return _parsed(text)
     except _PARSE_ERRORS:
         return tuple(_salvaged(text))
+
+
+def is_python(cell: str) -> bool:
+    """Whether it parses with no help from IPython."""
+    try:
+        _parsed(cell)
+    except _PARSE_ERRORS:
+        return False
+    return True
+
+
+def is_silenced(cell: str) -> bool:
+    """Whether a semicolon keeps IPython from showing the last value."""
+    code = [line for line in cell.split("\n") if line.strip() and not line.lstrip().startswith("#")]
+    return bool(code and re.search(r";\s*(#.*)?$", code[-1]))
 
 
 def runnable(cell: str) -> str:
@@ -73,19 +97,20 @@ def free_names(cell: str) -> set[str]:
     free: set[str] = set()
     bound: set[str] = set()
     for part in statements(cell):
-        own, _ = _symbols(part.source)
-        free |= part.reads - bound - own
-        bound |= own
+        free |= part.reads - bound - part.assigns
+        bound |= part.assigns
     return free
 
 
-def needed(
-    parts: Sequence[Statement], names: Iterable[str], given_elsewhere: Iterable[str] = ()
-) -> list[Statement]:
+def read_by(cell: str) -> set[str]:
+    return {name for part in statements(cell) for name in part.reads}
+
+
+def needed(parts: Sequence[Statement], names: Iterable[str]) -> list[Statement]:
     """The statements on which `names` depend, directly or not, in their own order."""
     binders: dict[str, list[Statement]] = {}
     for part in parts:
-        for name in part.binds.difference(given_elsewhere):
+        for name in part.binds:
             binders.setdefault(name, []).append(part)
     pending, chosen = list(names), set()
     while pending:
@@ -94,6 +119,31 @@ def needed(
                 chosen.add(part)
                 pending += part.reads
     return [part for part in parts if part in chosen]
+
+
+def program_for(cells: Sequence[str], names: Collection[str]) -> list[str]:
+    """The part of each cell to run, so that `names` are as these cells leave them.
+
+    Where they rest on declarations alone, those are enough. Otherwise any cell may matter.
+    """
+    parts = [part for cell in cells for part in statements(cell)]
+    used = needed(parts, names)
+    if not all(part.only_declares for part in used):
+        return list(cells)
+    prepares = [part for part in parts if part.kind == "prepares"]
+    read = [name for part in prepares for name in part.reads]
+    chosen = {*used, *prepares, *needed(parts, read)}
+    return [joined(part for part in statements(cell) if part in chosen) for cell in cells]
+
+
+def syntax_error_in(cell: str) -> SyntaxError | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+            compile(_without_magics(cell), "<cell>", "exec", flags, dont_inherit=True)
+    except _PARSE_ERRORS as error:
+        return error if isinstance(error, SyntaxError) else None
+    return None
 
 
 def _without_magics(cell: str) -> str:
@@ -154,24 +204,26 @@ def _broken(block: str, error: Exception) -> Statement:
 def _described(node: ast.stmt, source: str) -> Statement:
     assigned, reads = _symbols(source)
     own_scope = list(_at_top_level(node))
-    changed = {_root(n) for n in own_scope if isinstance(getattr(n, "ctx", None), ast.Store)}
-    changed |= {
-        _root(n.value.func.value)
-        for n in own_scope
-        if isinstance(n, ast.Expr)
-        and isinstance(n.value, ast.Call)
-        and isinstance(n.value.func, ast.Attribute)
-    }
-    changed |= {
-        _root(n.args[0])
-        for n in own_scope
-        if isinstance(n, ast.Call) and _root(n.func) == "setattr" and n.args
-    }
     functions = {n.name for n in own_scope if isinstance(n, ast.FunctionDef)}
     if isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda):
         functions |= assigned
-    binds = assigned | (changed & reads)
-    return Statement(source, _kind(node, source), binds, reads, frozenset(functions))
+    binds = assigned | (_changed_in_place(own_scope) & reads)
+    part = Statement(source, _kind(node, source), binds, reads, frozenset(functions), assigned)
+    if part.defines:
+        changes = (_changed_in_place(list(ast.walk(node))) & reads) | assigned
+        return replace(part, changes=frozenset(changes - part.defines))
+    return part
+
+
+def _changed_in_place(nodes: list[ast.AST]) -> set[str]:
+    changed = {_root(n) for n in nodes if isinstance(getattr(n, "ctx", None), ast.Store)}
+    for node in nodes:
+        call = node.value if isinstance(node, ast.Expr) else None
+        if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute):
+            changed.add(_root(call.func.value))
+        if isinstance(node, ast.Call) and _root(node.func) == "setattr" and node.args:
+            changed.add(_root(node.args[0]))
+    return changed
 
 
 def _kind(node: ast.stmt, source: str) -> str:

@@ -7,14 +7,18 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
+import msgspec
+
 from ..files import digest
-from .code import free_names, needed, statements
+from .code import Statement, free_names, needed, statements
 
 _NOT_THE_ANSWER = re.compile(
     r"^[^\n]*(BEGIN|END) SOLUTION[^\n]*\n?"
     r"|^\*\*Marking guide.*|^# Marking guide[^\n]*\n(# \d[^\n]*\n)*",
     re.MULTILINE | re.DOTALL,
 )
+_CHECKED = re.compile(r"\bcheck\([\"'](\w+)[\"']\)")
+NOT_IN_GRADING = "not-in-grading"
 
 
 class Role(StrEnum):
@@ -26,7 +30,7 @@ class Role(StrEnum):
     EXTRA = "extra"  # a cell that a student added
 
 
-@dataclass
+@dataclass(eq=False)
 class MasterCell:
     id: str
     cell_type: str
@@ -65,6 +69,16 @@ class MasterCell:
     @property
     def is_locked(self) -> bool:
         return self.role in (Role.TEST, Role.TASK) or bool(self.nbgrader.get("locked"))
+
+    @property
+    def is_skipped(self) -> bool:
+        tags = {"skip-execution", NOT_IN_GRADING}.intersection(self.metadata.get("tags", ()))
+        return bool(tags) and self.role != Role.TEST
+
+    @property
+    def as_solved(self) -> str:
+        """As a student who had the model answers would have it."""
+        return self.model if self.is_for_student else self.released
 
     @property
     def points(self) -> float:
@@ -111,7 +125,7 @@ class Exercise:
         return self.cells[0].role != Role.TEST
 
 
-@dataclass
+@dataclass(eq=False)
 class Master:
     name: str
     metadata: dict[str, Any]
@@ -131,104 +145,90 @@ class Master:
         return {text_digest(form) for cell in self.cells for form in cell.released_forms}
 
     @cached_property
-    def has_quick_reading(self) -> bool:
-        """Whether each answer cell is named for its function, and each test for one above it."""
-        above: list[str] = []
-        for cell in self.cells if self.has_trusted_tests else ():
-            if cell.role == Role.ANSWER and cell.cell_type == "code":
-                if not any(cell.grade_id in part.functions for part in statements(cell.model)):
-                    return False
-                above.append(cell.grade_id)
-            elif cell.role == Role.TEST and not _named_for(cell, above):
-                return False
-        return bool(above)
+    def code(self) -> list[MasterCell]:
+        """The cells that run when a hand-in is graded."""
+        return [cell for cell in self.cells if cell.cell_type == "code" and not cell.is_skipped]
+
+    @cached_property
+    def tests(self) -> list[MasterCell]:
+        return [cell for cell in self.cells if cell.role == Role.TEST]
 
     @cached_property
     def answers(self) -> dict[str, MasterCell]:
         """Each name that an answer cell sets, other than by importing, with the last such cell."""
-        return {
-            name: cell
-            for cell in self.cells
-            if cell.role == Role.ANSWER and cell.cell_type == "code"
-            for part in statements(cell.model)
-            if part.kind not in ("import", "call")
-            for name in sorted(part.binds)
-        }
+        return {name: cell for name, (cell, _) in _answers_in(self.code).items()}
 
     @cached_property
     def functions(self) -> dict[str, MasterCell]:
-        """Each function that students write, in order, with its answer cell."""
-        answers = [c for c in self.cells if c.role == Role.ANSWER and c.cell_type == "code"]
-        if self.has_quick_reading:
-            return {cell.grade_id: cell for cell in answers}
+        """Each function that students are asked for, in order, with its answer cell."""
         homes: dict[str, list[MasterCell]] = {}
-        for cell in self.cells:
-            if cell.cell_type == "code":
-                for name in sorted({n for s in statements(cell.model) for n in s.functions}):
-                    homes.setdefault(name, []).append(cell)
-        # A name that the notebook defines twice is meant to change on the way down.
-        return {name: c[0] for name, c in homes.items() if len(c) == 1 and c[0] in answers}
+        for cell in self.code:
+            for name in sorted({n for s in statements(cell.model) for n in s.functions}):
+                homes.setdefault(name, []).append(cell)
+        # A model's own helper is not asked for, and a name defined twice is meant to change.
+        asked = set(re.findall(r"\w+", " ".join(cell.graded for cell in self.code)))
+        return {
+            name: cells[0]
+            for name, cells in homes.items()
+            if len(cells) == 1 and cells[0].role == Role.ANSWER and name in asked
+        }
 
-    def function_tested_by(self, cell: MasterCell) -> str:
-        """With trusted tests, a test's exercise: a function, a class, or an answer cell's id."""
-        return self._tested.get(cell.grade_id, ("", None))[0]
+    def answer_tested_by(self, test: MasterCell) -> MasterCell | None:
+        return self._tested.get(test.grade_id, ("", None))[1]
 
-    def answer_tested_by(self, cell: MasterCell) -> MasterCell | None:
-        return self._tested.get(cell.grade_id, ("", None))[1]
+    def function_tested_by(self, test: MasterCell) -> str:
+        """The function or class that a test is about, if it is about one."""
+        return self._tested.get(test.grade_id, ("", None))[0]
+
+    def exercise_of(self, cell: MasterCell) -> str:
+        """With trusted tests, all the tests of one answer make one exercise."""
+        answer = self.answer_tested_by(cell) if self.has_trusted_tests else None
+        return (self.function_tested_by(cell) or answer.grade_id) if answer else cell.grade_id
 
     @cached_property
     def _tested(self) -> dict[str, tuple[str, MasterCell]]:
-        tests = [cell for cell in self.cells if cell.role == Role.TEST and self.has_trusted_tests]
-        if self.has_quick_reading:
-            names = {test.grade_id: _named_for(test, self.functions) for test in tests}
-            return {test: (name, self.functions[name]) for test, name in names.items()}
-        return {test.grade_id: found for test in tests if (found := self._inferred(test))}
+        return {test.grade_id: found for test in self.tests if (found := self._lowest_answer(test))}
 
-    def _inferred(self, test: MasterCell) -> tuple[str, MasterCell] | None:
-        """The answer that a test is named for, or else the lowest that it uses."""
-        above = [cell for cell in self.cells[: self.cells.index(test)] if cell.cell_type == "code"]
-        answers = {
-            name: (cell, part)
-            for cell in above
-            if cell.role == Role.ANSWER
-            for part in statements(cell.model)
-            if part.kind not in ("import", "call")
-            for name in sorted(part.binds)
-        }
-        read = free_names(test.graded)
+    def _lowest_answer(self, test: MasterCell) -> tuple[str, MasterCell] | None:
+        """Of those that the test checks by name; or else that it uses, itself or through others."""
+        above = self.code[: self.code.index(test)]
+        answers = _answers_in(above)
+        read = set(_CHECKED.findall(test.graded)) & answers.keys() or free_names(test.graded)
         if not read & answers.keys():
-            others = [p for c in above if c.role != Role.ANSWER for p in statements(c.graded)]
+            others = [p for c in above if c.role != Role.ANSWER for p in statements(c.released)]
             read |= {name for part in needed(others, read) for name in part.reads}
-        used = sorted(
-            read & answers.keys(),
-            key=lambda n: (above.index(answers[n][0]), list(answers).index(n)),
-        )
-        if not (name := _named_for(test, answers) or "".join(used[-1:])):
+        if not (used := [name for name in answers if name in read]):
             return None
+        name = max(reversed(used), key=lambda name: above.index(answers[name][0]))
         cell, part = answers[name]
-        return name if part.kind == "definition" else cell.grade_id, cell
+        return name * (name in part.defines | part.functions), cell
 
-    def tests_of(self, function: str) -> list[MasterCell]:
-        return [cell for cell in self.cells if self.function_tested_by(cell) == function]
+    def tests_of(self, exercise: str) -> list[MasterCell]:
+        return [test for test in self.tests if self.exercise_of(test) == exercise]
 
     def exercises(self) -> list[Exercise]:
         found: dict[str, Exercise] = {}
         for above, cell in zip([None, *self.cells], self.cells, strict=False):
             if cell.role in (Role.TEST, Role.MANUAL, Role.TASK):
-                name = self.function_tested_by(cell) or cell.grade_id
+                name = self.exercise_of(cell)
                 title = (above and cell.role == Role.MANUAL and above.question_title) or name
                 found.setdefault(name, Exercise(name, self.name, [], title)).cells.append(cell)
         return list(found.values())
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> "Master":
-        cells = [MasterCell(**cell) for cell in stored["cells"]]
-        return cls(stored["name"], stored["metadata"], cells, stored.get("retired", []))
+        return msgspec.convert(stored, cls)
 
 
-def _named_for(test: MasterCell, names: Iterable[str]) -> str:
-    fitting = [name for name in names if f"{test.grade_id}_".startswith(f"test_{name}_")]
-    return max(fitting, key=len, default="")
+def _answers_in(cells: Iterable[MasterCell]) -> dict[str, tuple[MasterCell, Statement]]:
+    return {
+        name: (cell, part)
+        for cell in cells
+        if cell.role == Role.ANSWER
+        for part in statements(cell.model)
+        if part.kind not in ("import", "call")
+        for name in sorted(part.binds)
+    }
 
 
 def squeezed(text: str) -> str:

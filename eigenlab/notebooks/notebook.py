@@ -22,6 +22,7 @@ class HandedCell:
     grade_id: str = ""
     cell_id: str = ""
     attachments: dict[str, dict[str, str]] = field(default_factory=dict)
+    outputs: list[dict[str, Any]] = field(default_factory=list)  # as the student saved them
 
 
 def read_cells(content: bytes) -> list[HandedCell]:
@@ -61,6 +62,7 @@ def _cell(cell: dict[str, Any]) -> HandedCell:
         _text(name): {_text(kind): _text(data) for kind, data in _mapping(forms).items()}
         for name, forms in _mapping(cell.get("attachments")).items()
     }
+    outputs = cell["outputs"] if isinstance(cell.get("outputs"), list) else []
     return HandedCell(
         cell_type="code" if cell.get("cell_type") == "code" else "markdown",
         source=_text(cell.get("source")).replace("\r\n", "\n").replace("\r", "\n"),
@@ -68,7 +70,13 @@ def _cell(cell: dict[str, Any]) -> HandedCell:
         # Colab keeps the id in the metadata.
         cell_id=_text(cell.get("id")) or _text(metadata.get("id")),
         attachments={name: forms for name, forms in attachments.items() if forms},
+        outputs=[_output(o) for o in outputs if isinstance(o, dict)],
     )
+
+
+def _output(output: dict[str, Any]) -> dict[str, Any]:
+    data = {kind: _text(form) for kind, form in _mapping(output.get("data")).items()}
+    return output | {"text": _text(output.get("text")), "data": data}
 
 
 def _mapping(value: Any) -> dict[str, Any]:

@@ -19,6 +19,7 @@ class Cell:
     master: MasterCell | None = None
     attachments: dict[str, Any] = field(default_factory=dict)
     order: int = -1  # where the student had it
+    handed: list[HandedCell] = field(default_factory=list)  # those that it was made from
     outputs: list[dict[str, Any]] = field(default_factory=list)
 
     @property
@@ -46,9 +47,16 @@ class Rebuilt:
     cells: list[Cell]
     repairs: list[str]
     redefined: list[str] = field(default_factory=list)  # functions with rival definitions
+    is_unlike_release: bool = False
 
     def cell_for(self, original: MasterCell) -> Cell:
         return next(cell for cell in self.cells if cell.master is original)
+
+    def version_of(self, cell: Cell) -> Cell:
+        """The cell here that holds one from another arrangement, or else that one itself."""
+        if cell.master and not cell.is_students:
+            return self.cell_for(cell.master)
+        return next((c for c in self.cells if c is cell or set(c.handed) & set(cell.handed)), cell)
 
     def is_unanswered(self, cell: Cell) -> bool:
         """Whether a cell is blank, with no stray cell that a marker should look at first."""
@@ -66,6 +74,7 @@ def rebuild(master: Master, handed: list[HandedCell]) -> Rebuilt:
     places = match_cells(master, handed)
     rebuilt = _lay_out(master, handed, places)
     _describe_damage(master, handed, places, rebuilt.repairs)
+    rebuilt.is_unlike_release = _is_unlike_release(master, handed, places)
     _follow_renames(master, rebuilt)
     _settle_definitions(master, rebuilt)
     _bring_helpers_forward(master, rebuilt)
@@ -73,11 +82,8 @@ def rebuild(master: Master, handed: list[HandedCell]) -> Rebuilt:
     return rebuilt
 
 
-def as_written(master: Master, handed: list[HandedCell], restores_given: bool) -> Rebuilt:
-    """The code in the student's own order, with the tests put back, as nbgrader would run it.
-
-    With `restores_given`, the other locked cells are put back too.
-    """
+def as_written(master: Master, handed: list[HandedCell]) -> Rebuilt:
+    """The code in the student's own order, with locked cells put back, as nbgrader would run it."""
     handed = without_retired(master, handed)
     places = match_cells(master, handed)
     last = {place: order for order, place in enumerate(places)}
@@ -89,14 +95,12 @@ def as_written(master: Master, handed: list[HandedCell], restores_given: bool) -
             *original.earlier_ids,
         } - {""}
         kind, source = original.cell_type if original and is_tagged else cell.cell_type, cell.source
-        if original and (
-            original.role == Role.TEST or (original.is_locked and is_tagged and restores_given)
-        ):
+        if original and (original.role == Role.TEST or (original.is_locked and is_tagged)):
             kind, source = original.cell_type, original.graded
         elif original and original.is_untouched(source):
             source = original.graded
-        if kind == "code" and source.strip():
-            cells.append(Cell(kind, source, original, order=order))
+        if kind == "code" and (source.strip() or original):
+            cells.append(Cell(kind, source, original, order=order, handed=[cell]))
     return Rebuilt(cells, [])
 
 
@@ -105,7 +109,7 @@ def _lay_out(master: Master, handed: list[HandedCell], places: list[int | None])
     extras_after: dict[int, list[Cell]] = {}
     anchor = -1
     for order, (cell, place) in enumerate(zip(handed, places, strict=True)):
-        own = Cell(cell.cell_type, cell.source, attachments=cell.attachments, order=order)
+        own = Cell(cell.cell_type, cell.source, None, cell.attachments, order, [cell])
         if place is not None:
             anchor = place
             versions[place].append(own)
@@ -128,6 +132,7 @@ def _lay_out(master: Master, handed: list[HandedCell], places: list[int | None])
             restored = Cell(
                 original.cell_type, original.graded, original, original.attachments, order
             )
+            restored.handed = versions[index][-1].handed if versions[index] else []
             additions = [
                 new for edit in edits if (new := _additions(original, edit)).source.strip()
             ]
@@ -159,6 +164,7 @@ def _merge(cell: Cell, parts: list[Cell]) -> None:
             attachments[own] = data
         sources.append(source)
     cell.source, cell.attachments = "\n\n".join(dict.fromkeys(sources)), attachments
+    cell.handed = [handed for part in parts for handed in part.handed]
 
 
 def _additions(original: MasterCell, edit: Cell) -> Cell:
@@ -206,6 +212,19 @@ def _describe_damage(
     order = list(dict.fromkeys(place for place in places if place is not None))
     if order != sorted(order):
         repairs.append("put the cells back in order")
+
+
+def _is_unlike_release(master: Master, handed: list[HandedCell], places: list[int | None]) -> bool:
+    """Whether many cells have our ids and other questions or answers, as another year's would."""
+
+    def is_another(cell: HandedCell, original: MasterCell) -> bool:
+        if original.is_untouched(cell.source):
+            return False
+        asked = {name for name, home in master.answers.items() if home is original}
+        return bool(asked and not asked & bound_by(cell.source)) or not original.is_for_student
+
+    pairs = [(c, master.cells[p]) for c, p in zip(handed, places, strict=True) if p is not None]
+    return sum(is_another(*pair) for pair in pairs) >= max(3, len(pairs) / 3)
 
 
 def _follow_renames(master: Master, rebuilt: Rebuilt) -> None:
@@ -263,6 +282,7 @@ def _settle_definitions(master: Master, rebuilt: Rebuilt) -> None:
         arriving = cell.source if moves_whole else part.source
         if moves_whole:
             rebuilt.cells.remove(cell)
+            slot.handed = slot.handed + cell.handed
         if slot.source.lstrip().startswith("%%"):  # a cell magic would swallow what follows
             slot.source = joined(slot.statements)
         is_bare_stub = slot.is_blank and len(slot.statements) <= 1

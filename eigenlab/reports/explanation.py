@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import select
 
 from ..course import tables
+from ..course.database import transaction
 from ..marking.earned import Earned, items_earned
 from ..marking.questions import questions_of
 from ..marking.tables import marked_answers
@@ -67,7 +68,7 @@ class Explainer:
         text = tables.comments.c.manual_comment
         kept = marked_answers.c
         about = select(kept.student, kept.notebook, kept.cell, kept.digest, kept.comment)
-        with tables.transaction(released.course) as db:
+        with transaction(released.course) as db:
             query = cell_query(tables.comments, released.name, text).where(text != "")
             for student, notebook, cell, comment in db.execute(query):
                 self._comments[student][notebook, cell] = comment

@@ -5,18 +5,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from markupsafe import Markup
-
 from ..files import copy_files, remove, replacing
+from ..grading.verdicts import NotebookVerdict
 from ..marks.standings import Standing, Standings, Status
-from ..notebooks.master import Master, MasterCell, Role, squeezed
+from ..marks.store import stored_verdict
+from ..notebooks.master import Master
 from ..notebooks.receipts import SECRET_FILE, TIMESTAMP_FILE
-from ..notebooks.safe_html import code_html, code_styles, markdown_html, output_html, text_html
+from ..notebooks.safe_html import code_html, code_styles, markdown_html, output_html
 from .explanation import Account, Explainer
 from .pages import render
 
 HAVE_FEEDBACK = (Status.GRADED, Status.NEEDS_MARKING, Status.UNREADABLE)
-_SHORTEST_SECRET = 8
 _MOST_FIRST = 3
 # Editors make these changes unasked, and a student can do nothing about them.
 _UNSEEN_REPAIRS = ("restored the metadata", "restored the type")
@@ -43,11 +42,13 @@ class FeedbackWriter:
         """The same for every notebook of the assignment."""
         released, result = self._released, standing.result
         folder = released.course.path("autograded", released.name, standing.work_of)
-        notebooks = {}
+        notebooks, verdict = {}, stored_verdict(released, standing.work_of)
         for one in released.masters:
             if one.name not in result.absent:
                 cells = json.loads((folder / f"{one.name}.ipynb").read_bytes())["cells"]
-                notebooks[one.name] = _shown_cells(one, cells, folder)
+                notebooks[one.name] = _shown_cells(
+                    one, cells, folder, verdict.get(one.name, NotebookVerdict())
+                )
         accounts = self._explainer.accounts(standing)
         repairs = [r for r in result.repairs if not any(kind in r for kind in _UNSEEN_REPAIRS)]
         return render(
@@ -113,48 +114,26 @@ def _look_at_first(accounts: list[Account], absent: list[str]) -> list[Loss]:
     return sorted(losses, key=lambda loss: -loss.points)[:_MOST_FIRST]
 
 
-def _shown_cells(master: Master, cells: list[dict[str, Any]], folder: Path) -> list[dict[str, Any]]:
-    originals = {cell.id: cell for cell in master.cells}
-    public = {squeezed(line) for cell in master.cells for line in cell.released.split("\n")}
-    # Only where tests share the student's kernel could an output quote one.
-    beside = [c for c in master.cells if not (master.has_trusted_tests and c.role == Role.TEST)]
-    hidden = {squeezed(line) for cell in beside for line in cell.hidden.split("\n")}
-    secrets = [line for line in hidden - public if len(line) >= _SHORTEST_SECRET]
-
-    shown = []
+def _shown_cells(
+    master: Master, cells: list[dict[str, Any]], folder: Path, verdict: NotebookVerdict
+) -> list[dict[str, Any]]:
+    """With the outputs that the student saved. Ours could repeat what a hidden test passed in."""
+    originals, shown = {cell.id: cell for cell in master.cells}, []
     for cell in cells:
         original, source = originals.get(cell["id"]), "".join(cell["source"])
-        outputs = cell.get("outputs", [])
-        if original and (original.is_locked or _holds_hidden_tests(source, original)):
+        if original and (original.is_locked or source == original.graded):
             source = original.released
-            if original.hidden:
-                ran_apart = original not in beside
-                outputs = [o for o in outputs if ran_apart and o["output_type"] != "error"]
         is_code = cell["cell_type"] == "code"
+        body = (
+            code_html(source) if is_code else markdown_html(source, cell.get("attachments"), folder)
+        )
         shown.append(
             {
+                "id": cell["id"],
                 "is_own": original is None or original.is_for_student,
-                "body": code_html(source)
-                if is_code
-                else markdown_html(source, cell.get("attachments"), folder),
-                "outputs": [_shown_output(output, secrets) for output in outputs],
+                "body": body,
+                "outputs": list(map(output_html, verdict.saved.get(cell["id"], []))),
+                "error": verdict.errors.get(cell["id"], ""),
             }
         )
     return shown
-
-
-def _holds_hidden_tests(source: str, original: MasterCell) -> bool:
-    """An answer that was left blank is restored as it is graded, with any hidden tests."""
-    is_restored = squeezed(source) == squeezed(original.graded)
-    return bool(original.hidden) and (is_restored or "BEGIN HIDDEN TESTS" in source)
-
-
-def _shown_output(output: dict[str, Any], secrets: list[str]) -> Markup:
-    if output["output_type"] == "error":
-        output = {"output_type": "stream", "text": f"{output['ename']}: {output['evalue']}"}
-    if secrets:
-        parts = [output.get("text", ""), *output.get("data", {}).values()]
-        text = squeezed(" ".join("".join(p) if isinstance(p, list) else str(p) for p in parts))
-        if any(secret in text or repr(secret)[1:-1] in text for secret in secrets):
-            return text_html("[This output is left out, because it quotes a hidden test.]")
-    return output_html(output)

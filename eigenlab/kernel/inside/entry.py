@@ -10,12 +10,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ... import sandbox
-from ...course.settings import Limits
 from ...sandbox import shared_memory
 from ...sandbox.backend import Backend
-from ...sandbox.system import limit_resources
-from .. import forkserver
+from ...sandbox.system import die_with_parent, limit_resources
+from ..libraries import import_libraries
 from ..pool import KERNEL_ENVIRONMENT
 
 
@@ -35,7 +33,7 @@ def start(
             _move_in(backend.policy.scratch, backend.policy.home)
             limit_resources(backend.policy.limits)
             backend.enter()
-            sandbox.die_with_parent()
+            die_with_parent()
         except Exception as error:
             supervisor.sendall((str(error) or repr(error)).encode(errors="replace"))
             return
@@ -46,25 +44,8 @@ def start(
     program(Channel(judge))
 
 
-def serve_judge(connection: socket.socket) -> None:
-    """Be a kernel that has no supervisor. The first message gives its folders and limits."""
-    from ..wire import Channel
-
-    channel, serve = Channel(connection), _kernel()
-    try:
-        told = channel.receive()
-        scratch, home = Path(told["scratch"]), Path(told["home"])
-        _move_in(scratch, home)
-        sandbox.confine(scratch, list(map(Path, told["hidden"])), Limits(**told["limits"]), home)
-    except Exception as error:
-        channel.send({"fault": f"the sandbox could not be set up: {error!r}"})
-        return
-    channel.send({})
-    serve(channel)
-
-
 def _kernel() -> Callable[[Any], None]:
-    forkserver.import_libraries()
+    import_libraries()
     from .kernel_loop import serve
 
     return serve

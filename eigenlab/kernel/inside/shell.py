@@ -19,8 +19,11 @@ from IPython.core.compilerop import CachingCompiler
 from jupyter_client.session import Session
 from traitlets.config import Config
 
-from ..calls import describe
+from ...notebooks.code import is_silenced
+from ..calls import describe, traced
 from ..outputs import Output, Outputs, error
+from ..requests import CELL_FILE, Code
+from .liars import guarded
 from .streams import Authors, Stream
 
 _FIRST_FIGURE = """
@@ -40,21 +43,47 @@ class Shell(ZMQInteractiveShell):
     complained = False  # whether the instructor's code wrote to stderr
     authors = Authors()
     draws = True
-    keeps_going = False  # after a statement that fails
+    code = Code("")
     before_statement: Callable[[int], None] | None = None  # it is told which one is next
     _clears_next = False
 
-    def begin_cell(self, output_limit: float, source: str = "") -> None:
+    def begin_cell(self, output_limit: float) -> None:
         self.outputs, self._clears_next = Outputs(output_limit), False
         self.failure, self.value, self.complained = None, None, False
 
     def take_streams(self) -> None:
         sys.stdout, sys.stderr = Stream("stdout", self._write), Stream("stderr", self._write)
 
-    async def execute(self, source: str) -> None:
+    async def execute(self, code: Code) -> None:
+        self.code, source = code, code.source
+        if code.hidden:
+            # IPython skips an empty cell, and looks for the last semicolon in the history.
+            source = f"{self.transform_cell(source)}pass{';' * is_silenced(code.hidden)}"
+            code.hidden = self.transform_cell(code.hidden)
         reply = await self.kernel.do_execute(source, silent=False)
         if reply["status"] == "error" and not self.failure:
             self._fail(error(reply["ename"], reply["evalue"][:2000]))
+
+    def should_run_async(self, raw_cell: str, **options: Any) -> bool:
+        if self.code.hidden:
+            options["transformed_cell"] = self.code.hidden
+        return bool(super().should_run_async(raw_cell, **options))
+
+    def transform_ast(self, node: ast.Module) -> Any:
+        # A magic such as %%capture comes here again, for its body.
+        hidden, self.code.hidden = self.code.hidden, ""
+        node = super().transform_ast(ast.parse(hidden) if hidden else node)
+        return guarded(node, self.code.answers) if self.code.answers else node
+
+    def init_events(self) -> None:
+        super().init_events()
+        trigger = self.events.trigger
+
+        def unless_unfinished(event: str, *args: Any) -> None:
+            if not (self.code.is_unfinished and event == "post_execute"):
+                trigger(event, *args)
+
+        vars(self.events)["trigger"] = unless_unfinished
 
     def publish(self, kind: str, content: dict[str, Any]) -> None:
         if kind == "clear_output":
@@ -90,23 +119,27 @@ class Shell(ZMQInteractiveShell):
                 before(index)
             shown = interactivity if node is nodelist[-1] or interactivity == "all" else "none"
             failed |= bool(await super().run_ast_nodes([node], cell_name, shown, **options))
-            if failed and not self.keeps_going:
+            if failed and not self.code.keep_going:
                 break
         return failed
 
     def showtraceback(self, exc_tuple: Any = None, *_: Any, **__: Any) -> None:
         """IPython's own takes a tenth of a second, and quotes the lines around each frame."""
+        raised: Any
         _type, raised, trace = exc_tuple or sys.exc_info()
         lines = []
         if not hasattr(raised, "_render_traceback_"):
             frames = traceback.extract_tb(trace, limit=200)
-            own = [frame for frame in frames if frame.filename.startswith("<ipython-input")]
+            own = [frame for frame in frames if frame.filename.startswith(CELL_FILE)]
             lines = [f"line {frame.lineno}, in {frame.name}: {frame.line}" for frame in own[-8:]]
         name, message = type(raised).__name__, describe(raised)
-        self._fail(error(name, message, [*lines, f"{name}: {message}"]))
+        self._fail(error(name, message, [*lines, f"{name}: {message}"]) | traced(raised))
 
     def showsyntaxerror(self, *_: Any, **__: Any) -> None:
         self.showtraceback()
+
+    def _format_exception_for_storage(self, *_: Any, **__: Any) -> dict[str, Any]:
+        return {}  # or IPython would format its own traceback after all
 
     def enable_gui(self, gui: Any = None) -> None:
         """There is no screen, and so no event loop to join."""
@@ -154,8 +187,10 @@ class Shell(ZMQInteractiveShell):
 
 
 class _Compiler(XCachingCompiler):
-    # ipykernel names each cell after a temporary file, for its debugger.
-    get_code_name = CachingCompiler.get_code_name
+    def get_code_name(self, raw_code: str, code: str, number: int) -> str:
+        """ipykernel would name each cell after a temporary file, for its debugger."""
+        name: str = CachingCompiler.get_code_name(self, raw_code, code, number)
+        return f"{name[:-1]}#{the_shell().code.number}>"
 
 
 class _Session(Session):
