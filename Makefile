@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo release test lint pytest audit lab student bench pins containers old-kernels
+.PHONY: demo release check test lint pytest audit lab student bench pins containers old-kernels
 
 demo: release  ## build .venv, generate the releases and grade a sample class
 	@$(BIN)/eigenlab demo
 
 release: $(INSTALLED)
 	@$(BIN)/eigenlab release
+
+check: lint  ## the quick tests, for every change
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
 
 test: lint pytest audit
 

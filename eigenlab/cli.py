@@ -67,8 +67,7 @@ def _run(argv: Sequence[str]) -> int:
     if chosen not in COMMANDS:
         parser.parse_args(argv)
         parser.error("the command comes first")
-    if sys.platform == "win32" or not hasattr(os, "fork"):
-        raise EigenlabError("This needs Linux or macOS. On Windows, run it inside WSL 2.")
+    pool.require_unix()
     if chosen in _RUN_NOTEBOOKS:
         pool.start()
     module = import_module(f".commands.{chosen}", __package__)

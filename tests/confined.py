@@ -46,6 +46,16 @@ class FalseScopes(Landlock):
             super().enter()
 
 
+class UserWithoutMounts(sandbox.User):
+    """As in Docker."""
+
+    name = "user without mounts"
+
+    def enter(self):
+        with mock.patch("eigenlab.sandbox.user.libc", side_effect=PermissionError):
+            super().enter()
+
+
 class Hollow(sandbox.BestEffort):
     """It claims to work, and confines nothing."""
 
@@ -55,13 +65,15 @@ class Hollow(sandbox.BestEffort):
         pass
 
 
-KINDS = {kind.name: kind for kind in (Hollow, FirstLandlock, FalseScopes)} | sandbox.BACKENDS
+KINDS = {
+    kind.name: kind for kind in (Hollow, FirstLandlock, FalseScopes, UserWithoutMounts)
+} | sandbox.BACKENDS
 
 
-def choose_among(*names):
+def choose_among(*names, hidden=()):
     """A task for the pool."""
     with mock.patch.dict(sandbox.BACKENDS, {name: KINDS[name] for name in names}, clear=True):
-        return canary.choose("auto", False)
+        return canary.choose("auto", False, hidden)
 
 
 def _serve(channel):

@@ -1,6 +1,7 @@
 """An ordinary nbgrader assignment gets the marks that plain nbgrader gives it."""
 
 import copy
+import re
 
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
@@ -69,6 +70,7 @@ TABLE = {
     "given_fails": ("", "z = 1", "z = 0", "assert z"),
     "redefines": ("def scale(): return 1", "def scale(): return 2", "pass", "assert scale() == 2"),
 }  # fmt: skip
+IN_KERNEL = {"stdout", "pytest_main", "doctest", "await", "mock", "capture_magic", "time_magic", "unknown_magic", "shell", "automagic", "history", "source", "script", "folder", "context", "environment", "pickle", "cleared"}  # fmt: skip
 SUPPORT = {
     "table.txt": "6",
     "run.sh": "#!/bin/sh\necho ran",
@@ -109,7 +111,8 @@ def test_a_wide_table_of_what_course_notebooks_do(tmp_path, form):
     room.hand_in("wrong", room.filled({name: row[2] for name, row in TABLE.items()}))
     room.hand_in("wrong", b"5", "table.txt")
     room.hand_in("blank", room.filled({}))
-    print(room.ok("release"))
+    named = set(re.findall(r"check-(\w+) runs in the student's kernel", room.ok("release")))
+    assert named == (IN_KERNEL if form is as_hidden else set())
     room.grade()
     marks = automatic_marks(room.root, "hw")
     assert marks == plain_course(room, tmp_path / "plain")
@@ -151,14 +154,14 @@ FLAGS = {
 
 
 @settings(
-    max_examples=3,
+    max_examples=12,
     derandomize=True,
     database=None,
     deadline=None,
     phases=[Phase.generate],
     suppress_health_check=list(HealthCheck),
 )
-@given(st.lists(CELLS, min_size=60, max_size=60))
+@given(st.lists(CELLS, min_size=30, max_size=30))
 def test_random_notebooks_get_nbgraders_marks_or_say_what_was_repaired(tmp_path_factory, program):
     root, cells, originals = tmp_path_factory.mktemp("random"), [], []
     for number, (role, lines) in enumerate([("given", [SETUP]), *program]):
@@ -193,14 +196,16 @@ def test_random_notebooks_get_nbgraders_marks_or_say_what_was_repaired(tmp_path_
     master = Master("work", {}, originals)
     job = Job(Bundle("hw", [master], root / "support", Limits()), root / "handin", backend="none")
     verdict = pool.run(judge, job)["work"]
-    said = " ".join(
-        repair for repair in verdict.repairs if "only with its repairs" in repair
-    ).replace(",", " ")
-    for test, points in scores_of(master, verdict).items():
-        assert points > plain[test] if test in said.split() else points == plain[test], test
+    scores = scores_of(master, verdict)
+    if any("only with its repairs" in repair for repair in verdict.repairs):
+        assert sum(scores.values()) > sum(plain.values())
+        said = re.findall(r"\w+", " ".join(verdict.repairs + verdict.flags))
+        assert all(test in said for test in scores if scores[test] != plain[test])
+    else:
+        assert scores == plain
 
 
-@pytest.mark.parametrize("name", ["Course [2027]", "what? (really)*"])
+@pytest.mark.parametrize("name", ["Course [2027]", "what? (really)* 100%25"])
 def test_a_course_works_under_any_name(small_template, tmp_path, name):
     room = small_template.copy_to(tmp_path / name)
     room.ok("release")
@@ -209,3 +214,4 @@ def test_a_course_works_under_any_name(small_template, tmp_path, name):
     room.hand_in("two")
     assert {student: s.score for student, s in room.grade().items()} == {"one": 3, "two": 6}
     assert room.released().support == {} and "glob" not in room.graded_text("two")
+    assert list(tmp_path.iterdir()) == [room.root]

@@ -96,6 +96,16 @@ def test_the_samples_never_join_a_real_class(small):
     assert {student: s.score for student, s in small.standings().items()} == {"sample-blank": 6}
 
 
+def test_a_demo_that_someone_has_worked_in_is_kept(small):
+    for _ in range(2):
+        status, output = eigenlab(small.root, "demo")
+        assert status == 0 and "is kept" not in output
+    assert eigenlab(small.root / "eigenlab-demo", "new", "mine")[0] == 0
+    status, output = eigenlab(small.root, "demo")
+    assert status == 0 and "is kept" in output
+    assert (small.root / "eigenlab-demo/source/mine/mine.ipynb").exists()
+
+
 def test_a_new_course_does_not_inherit_due_dates(small, tmp_path, monkeypatch):
     for name in (".gitignore", "autograded/README.md"):
         copy_files({name: REPO / name}, small.root)

@@ -1,5 +1,6 @@
 """Courses stored by a release open whole."""
 
+import shutil
 import sqlite3
 import zipfile
 
@@ -7,6 +8,7 @@ import pytest
 from nbgrader.coursedir import CourseDirectory
 
 from eigenlab.course.folder import CourseFolder
+from eigenlab.files import files_under
 
 from .support import REPO, RIGHT, Classroom, program
 
@@ -36,6 +38,33 @@ def test_a_course_stored_by_version_1_opens_whole_and_is_not_stale(stored):
     )
     stored.grade("--force")
     assert marks() == expected and RIGHT["explain"] in stored.graded_text("zoe")
+
+
+def test_a_course_stored_by_version_2_opens_whole_and_its_unedited_kit_is_upgraded(tmp_path):
+    def marks():
+        return {student: (s.status, s.score) for student, s in room.standings().items()}
+
+    with zipfile.ZipFile(STORED / "course-2.zip") as archive:
+        archive.extractall(tmp_path)
+    for step in ("source", "release"):  # the zip holds the kit once
+        shutil.copytree(tmp_path / "labkit", tmp_path / step / "hw/labkit")
+    (tmp_path / "source/hw/factor.txt").write_text("3")
+    room = Classroom(tmp_path, "hw")
+    expected = {"sample-a": ("graded", 8.5), "sample-b": ("needs-marking", 3)}
+    expected["sample-c"] = ("needs-marking", 4)
+    assert marks() == expected and "Graded 0; 2 unchanged" in room.ok("grade")
+    room.ok("feedback")
+    assert "Nearly there." in (tmp_path / "feedback/sample-a/hw/work.html").read_text()
+    assert "At: assert_allclose(quadruple" in room.ok("explain", "sample-b")
+    room.grade("--force")
+    assert marks() == expected
+
+    (tmp_path / "source/hw/factor.txt").write_text("2")
+    room.ok("release")
+    assert files_under(tmp_path / "labkit").keys() == files_under(REPO / "labkit").keys()
+    assert (tmp_path / "labkit/checks.py").read_text() == (REPO / "labkit/checks.py").read_text()
+    room.grade()
+    assert marks() == expected
 
 
 def test_a_newer_format_is_refused_in_one_line(stored):

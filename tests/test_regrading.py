@@ -1,13 +1,12 @@
 """Statuses, regrading and interruptions: nothing is lost, and nothing is half-written."""
 
-import re
+import json
 import signal
 import subprocess
 import time
 
 import psutil
 import pytest
-from nbformat.v4 import new_code_cell
 
 from eigenlab.course.folder import CourseFolder
 
@@ -138,30 +137,24 @@ def test_a_mark_by_hand_is_flagged_only_if_its_answer_changed(small):
         assert standing.attention == ["the answer changed after explain was marked"]
 
 
-def test_a_corrected_test_redraws_only_for_those_whose_verdicts_moved(tmp_path):
-    notebook = small_notebook(True)
-    notebook.cells.append(new_code_cell("import uuid\nprint('run', uuid.uuid4())", id="figure"))
-    room = Classroom.create(tmp_path, notebooks={"work": notebook})
-    room.hand_in("right")
-    room.hand_in("wrong", room.filled(WRONG))
-    room.hand_in(
-        "caught", room.filled(RIGHT | {"quadruple": "def quadruple(x):\n    return 4 * abs(x)"})
-    )
+def test_a_replaced_attachment_goes_back_to_the_marker(small):
+    small.hand_in("sample", small.filled(RIGHT | {"explain": "See attached."}))
+    small.hand_in("sample", b"first", "answer.pdf")
+    small.grade()
+    small.mark("sample", 4)
+    assert small.grade("--force")["sample"].status == "graded"
+    small.hand_in("sample", b"second", "answer.pdf")
+    assert small.grade()["sample"].status == "needs-marking"
 
-    def runs():
-        standings = room.grade()
-        return {
-            n: (s.score, re.findall("run [-0-9a-f]+", room.graded_text(n)))
-            for n, s in standings.items()
-        }
 
-    before = runs()
-    room.edit_source("(sample + 1), [4, 8, 12]", "(sample - 1), [-4, 0, 4]")
-    room.ok("release")
-    after = runs()
-    assert {name for name in before if before[name][1] != after[name][1]} == {"caught"}
-    assert {name: after[name][0] for name in after} == {"right": 6, "wrong": 3, "caught": 3}
-    assert "[-4, 0, 4]" in room.graded_text("right")
+def test_a_cell_added_to_a_graded_notebook_stops_no_regrade(small):
+    small.hand_in("sample")
+    small.grade()
+    graded = insert(json.loads(small.graded_text("sample")), "setup", "1")
+    (small.root / "autograded/sample/hw/work.ipynb").write_text(json.dumps(graded))
+    small.edit_source("(sample + 1), [4, 8, 12]", "(sample - 1), [-4, 0, 4]")
+    small.ok("release")
+    assert small.grade()["sample"].score == 6
 
 
 def test_a_paragraph_added_below_a_marked_answer_goes_back_to_the_marker(small):

@@ -10,6 +10,7 @@ from nbformat.v4 import new_markdown_cell
 from eigenlab import Course, EigenlabError
 from eigenlab.authoring import proof
 
+from .lms import snapshot
 from .support import (
     REPO,
     RIGHT,
@@ -17,7 +18,9 @@ from .support import (
     answer_cell,
     cell,
     eigenlab,
+    exercise_cells,
     graded_cell,
+    hidden,
     hidden_test_cell,
     notebook_of,
     small_notebook,
@@ -97,6 +100,25 @@ def test_a_test_that_the_blank_passes_is_a_warning_and_the_proof_is_not_repeated
     assert "a blank hand-in earns 3 in test_quadruple" in small.ok("release")
     monkeypatch.setattr(proof, "local_runner", None)
     assert "a blank hand-in earns 3 in test_quadruple" in small.ok("release")
+
+
+def test_a_release_is_frozen_and_a_refused_one_changes_nothing(tmp_path):
+    cells = exercise_cells("n", "", "n = int(open('n.txt').read())", hidden("assert n == 6"))
+    room = Classroom.create(tmp_path, notebooks={"work": notebook_of(cells)}, files={"n.txt": "6"})
+    room.hand_in_model("sample")
+    assert room.grade()["sample"].score == 1
+    (tmp_path / "source/hw/n.txt").write_text("7")
+    before = snapshot(tmp_path)
+    assert "earn 0 of 1" in room.refuses("release")
+    assert snapshot(tmp_path) == before
+    output = room.ok("grade")
+    assert "Graded 0; 1 unchanged" in output and "n.txt changed in source/" in output
+    shutil.rmtree(tmp_path / ".eigenlab")
+    assert room.grade("--force")["sample"].score == 1
+    for folder in (".eigenlab", "release"):
+        shutil.rmtree(tmp_path / folder)
+    assert "no longer in the course" in room.refuses("grade", "--force")
+    assert room.standings()["sample"].score == 1
 
 
 def test_a_refusal_names_the_cell_that_failed_first(tmp_path):

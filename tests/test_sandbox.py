@@ -7,7 +7,10 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
+from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -16,8 +19,11 @@ from eigenlab import sandbox
 from eigenlab.course.settings import Limits
 from eigenlab.errors import GraderFault
 from eigenlab.kernel import pool
+from eigenlab.sandbox.policy import Policy, library_folders, readable_paths
 from eigenlab.sandbox.seatbelt import profile
+from eigenlab.sandbox.syscalls import pyseccomp
 
+from .confined import choose_among
 from .support import BIN, REPO, RIGHT, SECRET, Classroom, cell, insert, program, small_notebook
 from .support import eigenlab as command
 from .test_guards import REQUIRED
@@ -135,8 +141,8 @@ print("FOUND", [found(*halves) for halves in HALVES])
 
 def test_without_a_sandbox_grade_refuses_until_told_otherwise(small):
     def without_seccomp():
-        rules = sandbox.pyseccomp.SyscallFilter(sandbox.pyseccomp.ALLOW)
-        rules.add_rule(sandbox.pyseccomp.ERRNO(38), "seccomp")  # as on a kernel built without it
+        rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
+        rules.add_rule(pyseccomp.ERRNO(38), "seccomp")  # as on a kernel built without it
         rules.load()
 
     def run(name, *arguments):
@@ -153,6 +159,29 @@ def test_without_a_sandbox_grade_refuses_until_told_otherwise(small):
     small.configure("c.Sandbox.required = False")
     said = run("eigenlab", "grade", "hw").stdout
     assert "automatic: 6 / 6" in said and "This system has no sandbox" in said
+
+
+@pytest.mark.skipif("user" not in REQUIRED, reason="needs root")
+def test_the_user_back_end_closes_nothing_of_yours_where_it_may_not_mount(tmp_path):
+    with tempfile.TemporaryDirectory() as folder:
+        (course := Path(folder)).chmod(0o755)
+        watched = [course, Path.home(), REPO, Path(eigenlab.__file__).parent]
+        before = [path.stat().st_mode for path in watched]
+        (trial,) = pool.run(partial(choose_among, "user without mounts", hidden=[course])).trials
+        assert "other users can" in trial.failure
+        assert [path.stat().st_mode for path in watched] == before
+
+
+def test_on_windows_the_advice_is_wsl(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert "WSL 2" in command(tmp_path, "doctor")[1]
+    assert "WSL 2" in list(eigenlab.Course.doctor(tmp_path))[-1].text
+
+
+def test_a_fault_in_a_task_brings_its_whole_traceback():
+    with pytest.raises(GraderFault) as caught:
+        pool.run(json.loads, "{")
+    assert "in loads" in caught.value.__notes__[0] and "in raw_decode" in caught.value.__notes__[0]
 
 
 def test_a_back_end_that_is_named_is_the_only_one_tried(small):
@@ -201,15 +230,15 @@ def test_a_task_that_never_answers_is_ended():
 
 def test_the_macos_profile_lists_the_policy_and_quotes_names(tmp_path):
     (scratch := tmp_path / 'a") (allow default) ("b').mkdir()
-    hidden = sandbox.library_folders()[0] / "numpy"
-    text = profile(sandbox.Policy(scratch, scratch, [hidden], Limits()))
+    hidden = library_folders()[0] / "numpy"
+    text = profile(Policy(scratch, scratch, [hidden], Limits()))
     names = [json.loads(name) for name in re.findall(r'\(subpath ("(?:[^"\\]|\\.)*")\)\)\n?', text)]
     assert str(scratch.resolve()) in names and str((hidden.parent / "scipy").resolve()) in names
     assert not [name for name in names if hidden.resolve().is_relative_to(name)]
 
 
 def test_a_course_among_the_libraries_stays_hidden():
-    hidden = sandbox.library_folders()[0] / "numpy" / "testing"
-    readable = list(sandbox.readable_paths([hidden]))
+    hidden = library_folders()[0] / "numpy" / "testing"
+    readable = list(readable_paths([hidden]))
     assert hidden.parent.resolve() / "linalg" in readable and BIN.resolve() in readable
     assert not [path for path in readable if hidden.resolve().is_relative_to(path)]

@@ -16,6 +16,7 @@ from ..course.folder import CourseFolder
 from ..course.settings import CONFIG_FILE, Limits, Sandbox
 from ..errors import EigenlabError, GraderFault
 from ..files import MB, AnyPath
+from ..kernel import pool
 from ..version import __version__
 from ._shared import say
 
@@ -54,6 +55,7 @@ def doctor(here: AnyPath = ".") -> Iterator[Finding]:
     python = f"Python {platform.python_version()} at {sys.executable}"
     yield Finding("Eigenlab", Health.GOOD, f"{__version__} on {system}, with {python}")
     try:
+        pool.require_unix()
         yield _packages()
         yield from _examine(Path(here).resolve())
     except ImportError as error:
@@ -63,7 +65,7 @@ def doctor(here: AnyPath = ".") -> Iterator[Finding]:
 
 
 def _examine(root: Path) -> Iterator[Finding]:
-    from ..kernel import canary, pool
+    from ..kernel import canary
 
     pool.start()
     yield _kernel_spec()

@@ -139,9 +139,10 @@ def grade_class(
                 except (GraderFault, OSError) as fault:
                     outcome.faults[student] = str(fault)
                     store.save_fault(student, keys[student], str(fault))
-                    keep_traceback(course, fault)
+                    _log_faults(course, getattr(fault, "__notes__", []))
                 else:
                     outcome.graded += 1
+                    _log_faults(course, [f for v in verdict.result().values() for f in v.faults])
                     before = earlier[student].automatic if student in earlier else None
                     if before is not None and before != result.automatic:
                         outcome.moved[student] = before, result.automatic or 0
@@ -149,11 +150,11 @@ def grade_class(
     return outcome
 
 
-def keep_traceback(course: CourseFolder, fault: Exception) -> None:
+def _log_faults(course: CourseFolder, tracebacks: list[str]) -> None:
     """For a bug report."""
-    if notes := getattr(fault, "__notes__", None):
+    if tracebacks:
         with (course.state / "faults.log").open("a", encoding="utf-8") as log:
-            print(*notes, file=log)
+            print(*tracebacks, sep="\n", file=log)
 
 
 def _run(

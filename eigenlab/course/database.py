@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, Engine, create_engine, inspect, select
+from sqlalchemy import Connection, Engine, create_engine, inspect, select
 from sqlalchemy.exc import DatabaseError
 
 from ..errors import EigenlabError
@@ -18,12 +18,9 @@ _WAIT_SECONDS = 60
 
 @contextmanager
 def database(course: CourseFolder) -> Iterator[Engine]:
-    if file := course.gradebook_file:
-        # A marker may be saving a mark, so wait for SQLite's lock longer than its usual 5 s.
-        url = URL.create("sqlite", database=str(file))
-        engine = create_engine(url, connect_args={"timeout": _WAIT_SECONDS})
-    else:
-        engine = create_engine(course.setting("db_url"))
+    # A marker may be saving a mark, so wait for SQLite's lock longer than its usual 5 s.
+    patience = {"timeout": _WAIT_SECONDS} if course.gradebook_file else {}
+    engine = create_engine(course.setting("db_url"), connect_args=patience)
     try:
         _prepare(course, engine)
         yield engine

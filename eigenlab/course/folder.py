@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sqlalchemy import URL, make_url
 from traitlets.config import Config
 
 from ..errors import EigenlabError
@@ -42,9 +43,12 @@ class CourseFolder:
         self.config = config = (
             root if isinstance(root, Config) else read_config(Path(root).resolve())
         )
+        self.root = Path(directory.root if directory else self.setting("root")).absolute()
+        # nbgrader would put the path into the URL as it is, with any ? or % in it.
+        book = URL.create("sqlite", database=str(self.root / "gradebook.db"))
+        config.CourseDirectory.setdefault("db_url", book.render_as_string())
         if directory:
             self.directory = directory
-        self.root = Path(self.setting("root")).absolute()
         self.name = read_section(config, About).name  # as students read it, on every page
         self.state = self.root / ".eigenlab"
         self.limits = read_section(config, Limits)
@@ -62,8 +66,6 @@ class CourseFolder:
     def setting(self, name: str) -> Any:
         """One of c.CourseDirectory, without the second that importing nbgrader takes."""
         given = self.config.get("CourseDirectory", {})
-        if name == "db_url" and name not in given and "directory" not in vars(self):
-            return f"sqlite:///{self.root / 'gradebook.db'}"
         value = given.get(name, _NBGRADERS_DEFAULTS.get(name))
         is_plain = isinstance(value, str | list) and "directory" not in vars(self)
         return value if is_plain else getattr(self.directory, name)
@@ -71,8 +73,9 @@ class CourseFolder:
     @property
     def gradebook_file(self) -> Path | None:
         """None if the gradebook is on a database server."""
-        scheme, _, path = self.setting("db_url").partition(":///")
-        return Path(path).absolute() if scheme.startswith("sqlite") else None
+        url = make_url(self.setting("db_url"))
+        is_file = url.get_backend_name() == "sqlite" and url.database
+        return Path(url.database or "").absolute() if is_file else None
 
     def path(self, step: str, assignment: str, student: str = ".") -> Path:
         """The folder for one of nbgrader's steps: "source", "release", "submitted" and so on."""

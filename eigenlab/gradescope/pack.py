@@ -19,6 +19,7 @@ from ..authoring.proof import with_plans
 from ..course.bundle import Bundle
 from ..course.folder import CourseFolder
 from ..course.released import Released
+from ..course.settings import CONFIG_FILE
 from ..errors import EigenlabError
 from ..files import AnyPath, files_under, replacing, write_files
 from ..version import __version__
@@ -27,6 +28,7 @@ from .run import BUNDLE, SETTINGS
 _PACKAGE = Path(__file__).resolve().parents[1]
 _SCRIPTS = ("setup.sh", "run_autograder")
 _MOST_MINUTES = 40
+_FOR_A_GPU = ("nvidia-", "cuda-", "triton")
 _ON_GRADESCOPE = {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"}
 _USES = re.compile(r"(?m)(?:^\s*(?:from\s|!|%load_ext\s)|\bimport\s|\s-m\s)\s*(\w[\w., ]*)")
 
@@ -55,6 +57,7 @@ def pack(
             # A pinned package may need a recent patch release.
             "python-version": "~={}.{}.{}\n".format(*sys.version_info),
             SETTINGS: json.dumps({"minutes": minutes, "required": course.sandbox.required}),
+            CONFIG_FILE: f"c.Sandbox.required = {course.sandbox.required}\n",  # for the doctor
             **{name: Path(__file__).with_name(name).read_text() for name in _SCRIPTS},
         }
         write_files(folder, ((name, text.encode()) for name, text in texts.items()))
@@ -102,7 +105,7 @@ def _pins(bundle: Bundle) -> tuple[list[str], list[str]]:
     while waiting:
         needed = waiting.pop()
         name = canonicalize_name(needed.name)
-        if (key := (name, *sorted(needed.extras))) in seen:
+        if (key := (name, *sorted(needed.extras))) in seen or name.startswith(_FOR_A_GPU):
             continue
         seen.add(key)
         try:

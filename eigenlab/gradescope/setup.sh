@@ -10,10 +10,14 @@ apt-get install -y --no-install-recommends ca-certificates libseccomp2 python3-v
 # and keeps it where the user who runs students' code can read it.
 umask 022
 export UV_PYTHON_INSTALL_DIR=/opt/python UV_NO_CACHE=1
+# Gradescope has no GPU, and PyPI has only the CUDA build of PyTorch.
+export UV_TORCH_BACKEND=cpu
 python3 -m venv /opt/uv
 /opt/uv/bin/pip install "uv<1"
 /opt/uv/bin/uv venv --clear --seed --python "$(cat python-version)" /opt/eigenlab
 /opt/uv/bin/uv pip install --python /opt/eigenlab --compile-bytecode -r requirements.txt eigenlab-*.whl
 
-# This saves each submission some seconds. Submissions run on other hosts, where the canary runs again.
-/opt/eigenlab/bin/eigenlab doctor || true
+# Students' code may run as another user, who must not read the solutions.
+chmod o= /autograder /opt/eigenlab/lib/python3*/site-packages/eigenlab
+# An image that cannot grade must not be built. Submissions run on other hosts, where the sandbox is tried again.
+/opt/eigenlab/bin/eigenlab doctor

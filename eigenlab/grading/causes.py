@@ -157,11 +157,9 @@ def _diagnoses(
                 stopped = list(run.stand_ins.stopped)
                 kernel.run(Code(runnable(source), keep_going=True, stand_ins=stopped))
         for name in names:
-            with suppress(KernelLost), kernel.cell(budget):
+            with suppress(KernelLost, FromOtherProcess, TypeError, ValueError), kernel.cell(budget):
                 kernel.run(Code("", stand_ins=[n for n in run.stand_ins.failed if n != name]))
-                try:
-                    kind, finding, cause = kernel.ask(do="diagnose", name=name)
-                except (FromOtherProcess, TypeError, ValueError):
-                    continue
+                kind, finding, cause, *faults = kernel.ask(do="diagnose", name=name)
                 found[name] = Mistake(plain(kind, 20), plain(finding, 3000), plain(cause, 400))
+                run.verdict.faults += [plain(text, 10_000) for text in faults if plain(text)]
     return found

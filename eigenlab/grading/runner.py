@@ -153,8 +153,10 @@ class Run:
         """The names that the instructor's code must find as they were given."""
         helpers = given_helpers(self.master)
         given = {name for name in helpers if name.startswith("assert")}
+        if self.master.has_trusted_tests:
+            given |= read & helpers
         if is_hidden or self.master.has_trusted_tests:
-            given |= read & {*helpers, *self._plan.given.get(cell.grade_id, ())}
+            given |= read & self._plan.given.get(cell.grade_id, {}).keys()
         return given
 
     def _outcome(self, test: MasterCell, ran: Ran) -> Outcome:

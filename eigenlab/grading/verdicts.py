@@ -70,6 +70,7 @@ class NotebookVerdict:
     # What the student may see of each cell, by its id: their own outputs, and our run's error.
     saved: dict[str, list[Output]] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
+    faults: list[str] = field(default_factory=list)  # tracebacks from the search for a cause
     given: dict[str, dict[str, bytes]] = field(default_factory=dict)  # in a proof, by test
 
 

@@ -11,10 +11,9 @@ from pathlib import Path
 
 from ..errors import GraderFault
 from ..files import MB
-from ..sandbox.folders import walk
+from ..sandbox.folders import strays, walk
 from ..sandbox.policy import Policy
 from ..sandbox.system import looking_as
-from ..sandbox.user import strays
 
 # The fork server makes this file, and a run that finds the disk full touches it to tell the others.
 ALARM = "disk-was-full"

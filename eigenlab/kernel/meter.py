@@ -1,6 +1,7 @@
 """Measure a kernel and its descendants from outside, and say when they pass a limit."""
 
 import os
+import sys
 import time
 from contextlib import suppress
 
@@ -37,7 +38,7 @@ class Meter:
         self._limits, self._disk = limits, disk
         self._processes = [self._kernel]
         self._memory_at_start = self._kernel.memory_info().rss
-        self._allowed = self._cpu_at_start = self._idle = 0.0
+        self._allowed = self._cpu_at_start = self._polled_cpu = self._idle = 0.0
         self._last_poll, self._last_cpu = time.monotonic(), 0.0
         self.spent_elsewhere = 0.0  # by the model, when it stands in
 
@@ -52,12 +53,6 @@ class Meter:
         """CPU seconds since `begin`, or the idle time scaled down to match, whichever is more."""
         cpu = self._cpu() - self._cpu_at_start + self.spent_elsewhere
         return max(cpu, self._idle / self._limits.wall_clock_factor)
-
-    def left(self) -> float:
-        return self._allowed - self.used()
-
-    def out_of_time(self) -> KernelLost:
-        return KernelLost(f"it ran past the time limit of {self._allowed:.3g} s")
 
     def poll(self) -> None:
         if self._disk and self._disk.is_over(process.pid for process in self._processes):
@@ -75,13 +70,16 @@ class Meter:
         if len(self._processes) > MOST_PROCESSES:
             raise KernelLost(f"it started more than {MOST_PROCESSES} processes")
         memory, is_running = self._sample()
+        is_running |= state in _WANTS_TO_RUN
+        if sys.platform == "darwin":  # where psutil calls a process running unless it is stopped
+            is_running, self._polled_cpu = self._cpu() > self._polled_cpu + 0.002, self._cpu()
         # Waiting for a core is not idleness, and neither is a pause of the whole machine.
-        if not is_running and state not in _WANTS_TO_RUN:
+        if not is_running:
             self._idle += min(elapsed, 2 * POLL_SECONDS)
         if memory - self._memory_at_start > (self._limits.memory_mb + 200) * MB:
             raise out_of_memory(self._limits)
-        if self.left() < 0:
-            raise self.out_of_time()
+        if self.used() > self._allowed:
+            raise KernelLost(f"it ran past the time limit of {self._allowed:.3g} s")
 
     def _sample(self) -> tuple[int, bool]:
         memory, is_running = 0, False

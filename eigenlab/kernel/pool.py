@@ -57,11 +57,15 @@ _lock = threading.Lock()
 _server: tuple["subprocess.Popen[bytes]", socket.socket] | None = None
 
 
+def require_unix() -> None:
+    if sys.platform == "win32" or not hasattr(os, "fork"):
+        raise EigenlabError("This needs Linux or macOS. On Windows, run it inside WSL 2.")
+
+
 def start() -> socket.socket:
     """Start the fork server if it is not running, without waiting for it."""
     global _server
-    if not hasattr(os, "fork"):
-        raise EigenlabError("Grading needs Linux or macOS. On Windows, run it inside WSL 2.")
+    require_unix()
     with _lock:
         if _server is None or _server[0].poll() is not None:
             ours, theirs = socket.socketpair()

@@ -109,8 +109,10 @@ def read_by(cell: str) -> set[str]:
 def needed(parts: Sequence[Statement], names: Iterable[str]) -> list[Statement]:
     """The statements on which `names` depend, directly or not, in their own order."""
     binders: dict[str, list[Statement]] = {}
+    imported = {name for part in parts if part.kind == "import" for name in part.binds}
     for part in parts:
-        for name in part.binds:
+        # A call such as `plt.plot(x)` does not make `plt` depend on `x`.
+        for name in part.binds if part.kind == "alias" else part.binds - imported | part.assigns:
             binders.setdefault(name, []).append(part)
     pending, chosen = list(names), set()
     while pending:

@@ -5,7 +5,6 @@ import builtins
 import re
 from dataclasses import dataclass
 from functools import cache
-from os.path import commonprefix
 
 from .code import bound_by, free_names, is_python, needed, read_by, statements
 from .master import Master, MasterCell
@@ -33,8 +32,8 @@ class Parts:
 def parts_of(test: MasterCell) -> Parts | None:
     """None if the hidden lines are not plain Python."""
     lines, shown = test.graded.split("\n"), test.released.split("\n")
-    start = len(commonprefix([lines, shown]))
-    end = len(lines) - len(commonprefix([lines[start:][::-1], shown[start:][::-1]]))
+    start = _shared(lines, shown)
+    end = len(lines) - _shared(lines[start:][::-1], shown[start:][::-1])
     for first in range(start, -1, -1) if not test.graded.lstrip().startswith("%%") else ():
         for last in (end, len(lines)):
             parts = Parts(*map("\n".join, (lines[:first], lines[first:last], lines[last:])))
@@ -46,6 +45,12 @@ def parts_of(test: MasterCell) -> Parts | None:
             ):
                 return parts
     return None
+
+
+def _shared(first: list[str], second: list[str]) -> int:
+    """How many lines the two start with alike."""
+    pairs = list(zip(first, second, strict=False))
+    return next((n for n, (one, other) in enumerate(pairs) if one != other), len(pairs))
 
 
 def why_in_kernel(master: Master, test: MasterCell) -> str:

@@ -34,7 +34,7 @@ class BestEffort(Backend):
         drop_privileges(may_read_all=True)
         if not syscalls.missing():
             with suppress(OSError):  # the instructor has been told that there is no sandbox
-                self.listener = syscalls.load(gaps & Gap.MODES, self.has_broker)
+                self.listener = syscalls.load(gaps & Gap.MODES)
 
 
 def is_available() -> bool:

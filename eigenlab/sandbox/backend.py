@@ -14,8 +14,8 @@ class Backend(ABC):
     name: ClassVar[str]
     excused: ClassVar[tuple[str, ...]] = ()  # the canary's guards that it is known not to promise
 
-    def __init__(self, policy: Policy, has_broker: bool = True) -> None:
-        self.policy, self.has_broker = policy, has_broker
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
         self.user: int | None = None  # the run's own user id, if it has one
         self.listener: int | None = None  # where the filter's questions for the broker arrive
 

@@ -9,6 +9,7 @@ import os
 import select
 import shutil
 import subprocess
+import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -32,7 +33,7 @@ class Bubblewrap(Backend):
 
     def prepare(self, afterwards: ExitStack) -> None:
         pipe = subprocess.PIPE
-        with os.fdopen(os.memfd_create("info"), "w+b") as info:
+        with tempfile.TemporaryFile() as info:
             command = [*self._command(), "--info-fd", str(info.fileno()), "cat"]
             self._holder = holder = subprocess.Popen(
                 command,
@@ -70,7 +71,7 @@ class Bubblewrap(Backend):
         os.chdir(folder if folder.exists() else "/")
         drop_privileges()
         # Read-only mounts do not cover /proc/self/exe, which still leads to the Python outside.
-        self.listener = syscalls.load(Gap.MODES, self.has_broker)
+        self.listener = syscalls.load(Gap.MODES)
 
     def pid(self) -> int:
         return self._pid

@@ -90,3 +90,12 @@ def _names(folder: int) -> list[str]:
         return os.listdir(folder)
     except OSError:
         return []
+
+
+def strays(user: int) -> Iterator[Path]:
+    """What a run's own user has put in the folders where anyone may write."""
+    for place in map(Path, ("/tmp", "/var/tmp", "/dev/shm", "/run/lock", "/dev/mqueue")):
+        for path in place.glob("*"):
+            with suppress(OSError):
+                if path.lstat().st_uid == user:
+                    yield path

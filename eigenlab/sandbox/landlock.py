@@ -25,7 +25,7 @@ class Landlock(Backend):
     def enter(self) -> None:
         gaps = self.confine_files()
         drop_privileges(may_read_all=True)
-        self.listener = syscalls.load(gaps, self.has_broker)
+        self.listener = syscalls.load(gaps)
 
     def confine_files(self) -> Gap:
         read_file = AccessFS.READ_FILE | AccessFS.EXECUTE

@@ -1,5 +1,6 @@
 """What a run may read and write. Every back end enforces this one policy."""
 
+import mimetypes
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from ..course.settings import Limits
 
 _SYSTEM = (
     "/bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/libexec /usr/share /usr/local/lib "
-    "/etc/ld.so.cache /etc/localtime /etc/fonts /etc/mime.types /etc/os-release /etc/alternatives "
+    "/etc/ld.so.cache /etc/localtime /etc/fonts /etc/os-release /etc/alternatives "
     "/dev/zero /dev/random /dev/urandom /proc/cpuinfo /proc/meminfo /proc/stat "
     "/sys/devices/system/cpu /sys/fs/cgroup"
 )
@@ -114,7 +115,7 @@ def read_only_mounts(hidden: Sequence[Path]) -> list[tuple[Path, Path | None]]:
 @cache
 def _roots(*libraries: Path) -> dict[Path, Path]:
     prefixes = [Path(sys.prefix), Path(sys.base_prefix)]
-    roots = [Path(path) for path in _SYSTEM.split()]
+    roots = [Path(path) for path in (*_SYSTEM.split(), *mimetypes.knownfiles)]
     roots += [
         prefix / name for prefix in prefixes for name in ("bin", "lib", "lib64", "pyvenv.cfg")
     ]

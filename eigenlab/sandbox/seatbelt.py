@@ -16,6 +16,8 @@ _ALWAYS = """(version 1)
 (allow signal (target same-sandbox))
 (allow process-info* (target same-sandbox))
 (allow ipc-posix-shm (ipc-posix-name-prefix "/psm_"))
+(allow ipc-posix-shm (ipc-posix-name-prefix "/__KMP_REGISTERED_LIB_"))
+(allow system-socket (socket-domain AF_UNIX))
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
 (allow file-read* (literal "/"))
 (allow file-read* file-write-data (literal "/dev/null"))"""
@@ -37,12 +39,17 @@ class Seatbelt(Backend):
 
 
 def profile(policy: Policy) -> str:
-    def allow(operations: str, match: str, paths: Iterable[Path]) -> list[str]:
+    def allow(operations: str, match: str, paths: Iterable[Path], within: str = "{}") -> list[str]:
         quoted = (str(path).replace("\\", "\\\\").replace('"', '\\"') for path in paths)
-        return [f'(allow {operations} ({match} "{path}"))' for path in quoted]
+        filters = (f'({match} "{path}")' for path in quoted)
+        return [f"(allow {operations} {within.format(each)})" for each in filters]
 
     rules = allow("file-read* file-map-executable", "subpath", readable_paths(policy.hidden))
     rules += allow("file-read*", "literal", (folder.resolve() for folder in library_folders()))
     rules += allow("file-read* file-write* file-map-executable", "subpath", policy.writable)
-    rules += allow("network-bind network-inbound network-outbound", "subpath", policy.writable)
+    for operations, end in (
+        ("network-bind network-inbound", "local"),
+        ("network-outbound", "remote"),
+    ):
+        rules += allow(operations, "subpath", policy.writable, f"({end} unix-socket {{}})")
     return "\n".join([_ALWAYS, *rules])

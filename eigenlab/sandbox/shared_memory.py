@@ -125,7 +125,7 @@ def install() -> None:
     heap.Arena._dir_candidates = []  # type: ignore[attr-defined]
     # A fork server listens on a socket. Spawning gives the same results.
     methods, default = vars(context)["_concrete_contexts"], context._default_context
-    if vars(default)["_default_context"] is methods["forkserver"]:
+    if default.get_all_start_methods()[0] == "forkserver":
         vars(default)["_default_context"] = methods["spawn"]
     methods["forkserver"] = methods["spawn"]
 

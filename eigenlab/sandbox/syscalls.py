@@ -6,6 +6,7 @@ import fcntl
 import os
 import socket
 import sys
+import tempfile
 import termios
 from collections.abc import Iterator
 from enum import Flag, auto
@@ -91,9 +92,9 @@ def missing() -> str:
     return "" if pyseccomp else "the system's libseccomp package is not installed"
 
 
-def load(gaps: Gap, has_broker: bool) -> int | None:
+def load(gaps: Gap) -> int | None:
     """Filter this process's calls, or raise OSError. Returns the broker's end, if it has one."""
-    if gaps and has_broker:
+    if gaps:
         try:
             return _install(compiled(gaps, True), _NEW_LISTENER)
         except OSError:
@@ -117,7 +118,7 @@ def compiled(gaps: Gap, has_broker: bool) -> bytes:
         for number in map(number_of, calls.split()):
             if number >= 0:
                 rules.add_rule(action, number, *conditions)
-    with os.fdopen(os.memfd_create("filter"), "w+b") as file:
+    with tempfile.TemporaryFile() as file:
         rules.export_bpf(file)
         file.seek(0)
         return file.read()

@@ -1,16 +1,16 @@
 """For root in a container: each run gets a user of its own, who owns nothing else.
 
 Where root may mount, the run also gets a file tree with only what the policy lists. Docker does not
-allow that by default, and then the hidden folders are closed to other users instead.
+allow that by default, and then the hidden folders must be closed to other users already.
 """
 
 import errno
 import os
 import pwd
+import shlex
 import socket
 import stat
 import tempfile
-from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -24,7 +24,6 @@ from .system import drop_privileges, libc
 
 # No distribution or part of systemd hands these out, and a rootless container still maps them.
 _USERS = range(60706, 61184)
-_OPEN_TO_ALL = ("/tmp", "/var/tmp", "/dev/shm", "/run/lock", "/dev/mqueue")
 _NEW_MOUNTS = 0x20000
 _READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _PRIVATE = 1, 32, 1 << 12, 1 << 14, 1 << 18
 
@@ -62,7 +61,7 @@ class User(Backend):
         os.setgid(self.user)
         os.setuid(self.user)
         drop_privileges()
-        syscalls.load(Gap.NONE, has_broker=False)
+        syscalls.load(Gap.NONE)
 
     def _build_tree(self) -> None:
         def show(place: Path, source: Path | None, flags: int = 0) -> None:
@@ -102,24 +101,19 @@ class User(Backend):
         for library in libraries:
             if closed := _closed_above(library):
                 raise OSError(f"Python's files are in {closed}, which other users cannot enter")
-        for secret in secret_paths(self.policy.hidden) - {temporary, Path("/")}:
-            if secret.exists() and not _closed_above(secret):
-                for path in all_but([secret], {*libraries, temporary, *self.policy.writable}):
-                    with suppress(OSError):  # the canary finds out if it mattered
-                        path.chmod(stat.S_IMODE(path.stat().st_mode) & ~stat.S_IRWXO)
-
-
-def strays(user: int) -> Iterator[Path]:
-    """What the user has put in the folders where anyone may write."""
-    for place in map(Path, _OPEN_TO_ALL):
-        for path in place.glob("*"):
-            with suppress(OSError):
-                if path.lstat().st_uid == user:
-                    yield path
+        for secret in sorted(secret_paths(self.policy.hidden) - {temporary, Path("/")}):
+            if not secret.exists() or _closed_above(secret / "inside"):
+                continue
+            for path in all_but([secret], {*libraries, temporary, *self.policy.writable}):
+                if path.is_relative_to(temporary):
+                    path.chmod(0o700)
+                elif path.stat().st_mode & stat.S_IRWXO:
+                    remedy = shlex.join(["chmod", "o=", str(path)])
+                    raise OSError(f"other users can open {path}. Close it with: {remedy}")
 
 
 def _remove_strays(user: int) -> None:
-    for path in strays(user):
+    for path in folders.strays(user):
         folders.remove_tree(path)
 
 
@@ -129,7 +123,7 @@ def _claim_user(afterwards: ExitStack) -> int:
     lock = afterwards.enter_context(socket.socket(socket.AF_UNIX))
     for step in range(len(_USERS)):
         user = _USERS[(os.getpid() + step) % len(_USERS)]
-        if user not in busy and not _has_account(user) and not any(strays(user)):
+        if user not in busy and not _has_account(user) and not any(folders.strays(user)):
             try:
                 lock.bind(f"\0eigenlab-user-{user}")
                 return user

@@ -6,6 +6,7 @@ import dataclasses
 import importlib
 import os
 import sys
+import traceback
 import warnings
 from pathlib import Path
 from typing import Any
@@ -114,12 +115,12 @@ class _Notebook(Link):
         return {}
 
     async def _diagnose(self, name: str) -> Message:
-        def diagnosis() -> Any:
-            kit = importlib.import_module("labkit")
-            return dataclasses.astuple(kit.diagnose_in(self._names, name))
-
         self._shell.begin_cell(0)
-        return calls.outcome_of(diagnosis, (), {})
+        try:
+            found = importlib.import_module("labkit").diagnose_in(self._names, name)
+        except Exception:
+            return {"result": ("unknown", "", "", traceback.format_exc())}
+        return {"result": dataclasses.astuple(found)}
 
     def _use_stand_ins(self, functions: list[str], models: Any) -> None:
         """Each takes over every name that is bound to its function, until the next cell."""
