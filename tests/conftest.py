@@ -1,6 +1,7 @@
 import pytest
 
 from .support import Classroom, eigenlab
+from .verdicts import QuickClassroom
 
 
 @pytest.fixture(scope="session")
@@ -11,6 +12,12 @@ def small_template(tmp_path_factory):
 @pytest.fixture
 def small(small_template, tmp_path):
     return small_template.copy_to(tmp_path / "course")
+
+
+@pytest.fixture
+def quick(small):
+    """The same course, whose `grade()` stores verdicts and runs nothing."""
+    return QuickClassroom(small.root, small.assignment)
 
 
 @pytest.fixture(scope="session")

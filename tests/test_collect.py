@@ -22,90 +22,90 @@ NAMESAKES = (
 
 
 @pytest.mark.parametrize("system", SHEETS)
-def test_each_system_is_recognised_and_collecting_again_changes_nothing(small, system):
-    files, sheet = downloads(small)[system], SHEETS[system].format("", "")
-    status, output = collect(small, files, sheet)
+def test_each_system_is_recognised_and_collecting_again_changes_nothing(quick, system):
+    files, sheet = downloads(quick)[system], SHEETS[system].format("", "")
+    status, output = collect(quick, files, sheet)
     assert status == 0 and f"{system}: 2 new" in output, output
     assert (
         "Nothing handed in:\n  nobody (Nobody Sample)" in output and "Not collected" not in output
     )
-    scores = {student: standing.score for student, standing in small.grade().items()}
+    scores = {student: standing.score for student, standing in quick.grade().items()}
     assert scores == {"zoe": 6, "d_arcy": 3, "nobody": None}
     if system in ("Canvas", "Blackboard", "Brightspace"):
-        assert len(list(small.root.glob("attempts/d_arcy/hw/*/work.ipynb"))) == 1
+        assert len(list(quick.root.glob("attempts/d_arcy/hw/*/work.ipynb"))) == 1
 
-    before = snapshot(small.root / "submitted") | snapshot(small.root / "attempts")
-    assert "0 new, 0 updated, 2 unchanged" in collect(small, files)[1]
-    assert snapshot(small.root / "submitted") | snapshot(small.root / "attempts") == before
+    before = snapshot(quick.root / "submitted") | snapshot(quick.root / "attempts")
+    assert "0 new, 0 updated, 2 unchanged" in collect(quick, files)[1]
+    assert snapshot(quick.root / "submitted") | snapshot(quick.root / "attempts") == before
 
 
 @pytest.mark.parametrize("system", SHEETS)
-def test_a_roster_given_later_joins_the_same_students(small, system):
-    files = downloads(small)[system]
-    with zipfile.ZipFile(small.root / "first.zip", "w") as archive:
+def test_a_roster_given_later_joins_the_same_students(quick, system):
+    files = downloads(quick)[system]
+    with zipfile.ZipFile(quick.root / "first.zip", "w") as archive:
         for name, content in files.items():
             archive.writestr(f"wrapper/{name}", content if isinstance(content, bytes) else b"{}")
-        archive.extractall(small.root / "unzipped")
-    assert "2 new" in small.ok("collect", "unzipped")
-    output = collect(small, files, SHEETS[system].format("", ""))[1]
+        archive.extractall(quick.root / "unzipped")
+    assert "2 new" in quick.ok("collect", "unzipped")
+    output = collect(quick, files, SHEETS[system].format("", ""))[1]
     assert "0 new" in output and "Not collected" not in output
-    assert len(small.standings()) == 3
+    assert len(quick.standings()) == 3
 
 
-def test_with_no_times_the_last_download_counts_and_every_attempt_is_kept(small):
-    first = {"Sam Sample_1_assignsubmission_file/work.ipynb": small.filled(WRONG)}
-    second = {"Sam Sample_1_assignsubmission_file_/work.ipynb": small.filled()}
-    collect(small, first)
-    assert "1 updated" in collect(small, second)[1]
-    assert small.grade()["sam-sample"].score == 6
-    assert "an earlier attempt again, and now counts" in collect(small, first)[1]
-    assert formgraders_graded(small) == set()
-    assert small.grade()["sam-sample"].score == 3 and formgraders_graded(small) == {"sam-sample"}
-    kept = [path.read_text() for path in small.root.glob("attempts/sam-sample/hw/*/work.ipynb")]
+def test_with_no_times_the_last_download_counts_and_every_attempt_is_kept(quick):
+    first = {"Sam Sample_1_assignsubmission_file/work.ipynb": quick.filled(WRONG)}
+    second = {"Sam Sample_1_assignsubmission_file_/work.ipynb": quick.filled()}
+    collect(quick, first)
+    assert "1 updated" in collect(quick, second)[1]
+    assert quick.grade()["sam-sample"].score == 6
+    assert "an earlier attempt again, and now counts" in collect(quick, first)[1]
+    assert formgraders_graded(quick) == set()
+    assert quick.grade()["sam-sample"].score == 3 and formgraders_graded(quick) == {"sam-sample"}
+    kept = [path.read_text() for path in quick.root.glob("attempts/sam-sample/hw/*/work.ipynb")]
     assert sorted("double(double(x))" in text for text in kept) == [False, True]
 
 
 def formgraders_graded(room):
-    folder = Folder.open(room.root)
+    folder = Folder(room.root)
     return NbGraderAPI(folder.directory, config=folder.config).get_autograded_students("hw")
 
 
-def test_with_times_an_old_download_does_not_undo_a_newer_one(small):
+def test_with_times_an_old_download_does_not_undo_a_newer_one(quick):
     name = "1-9 - Sam Sample - Oct {}, 2026 926 PM/work.ipynb"
-    collect(small, {name.format(6): small.filled()})
-    assert "the later one stays" in collect(small, {name.format(5): small.filled(WRONG)})[1]
-    assert "double(double(x))" in (small.root / "submitted/sam-sample/hw/work.ipynb").read_text()
+    collect(quick, {name.format(6): quick.filled()})
+    assert "the later one stays" in collect(quick, {name.format(5): quick.filled(WRONG)})[1]
+    assert "double(double(x))" in (quick.root / "submitted/sam-sample/hw/work.ipynb").read_text()
 
 
 @pytest.mark.parametrize("knows_source", [True, False])
-def test_a_corrected_match_moves_the_work_and_voids_the_marks(small, knows_source):
-    files = {"11-9 - Sam Sample - Oct 5, 2026 926 PM/work.ipynb": small.filled()}
-    collect(small, files, NAMESAKES, "--match", "11=sam1")
+def test_a_corrected_match_moves_the_work_and_voids_the_marks(quick, knows_source):
+    files = {"11-9 - Sam Sample - Oct 5, 2026 926 PM/work.ipynb": quick.filled()}
+    collect(quick, files, NAMESAKES, "--match", "11=sam1")
     if not knows_source:  # as the first release wrote it
-        receipt = small.root / "submitted/sam1/hw/.receipt.json"
+        receipt = quick.root / "submitted/sam1/hw/.receipt.json"
         receipt.write_text(receipt.read_text().replace('"source"', '"other"'))
-    small.grade()
-    small.mark("sam1", 3, "Nearly.")
-    assert "was filed under sam1" in collect(small, files, None, "--match", "11=sam2")[1]
-    assert {s: (t.status, t.score, t.attention) for s, t in small.grade().items()} == {
+    quick.grade()
+    quick.mark("sam1", 3, "Nearly.")
+    assert "was filed under sam1" in collect(quick, files, None, "--match", "11=sam2")[1]
+    assert {s: (t.status, t.score, t.attention) for s, t in quick.grade().items()} == {
         "sam1": ("missing", None, []),
         "sam2": ("needs-marking", 6, []),
     }
-    assert not list(small.root.glob("*/sam1/hw/*"))
-    assert "Nearly." in next(small.root.glob("dropped-marks/*.csv")).read_text()
-    with small.gradebook() as gradebook:
+    assert not list(quick.root.glob("*/sam1/hw/*"))
+    assert "Nearly." in next(quick.root.glob("dropped-marks/*.csv")).read_text()
+    with quick.gradebook() as gradebook:
         assert [s.student_id for s in gradebook.assignment_submissions("hw")] == ["sam2"]
 
 
-def test_two_matches_can_be_swapped(small):
+def test_two_matches_can_be_swapped(quick):
     files = {
-        "11-9 - Sam Sample - Oct 5, 2026 926 PM/a.ipynb": small.filled(),
-        "12-9 - Sam Sample - Oct 5, 2026 927 PM/b.ipynb": small.filled(WRONG),
+        "11-9 - Sam Sample - Oct 5, 2026 926 PM/a.ipynb": quick.filled(),
+        "12-9 - Sam Sample - Oct 5, 2026 927 PM/b.ipynb": quick.filled(WRONG),
     }
-    collect(small, files, NAMESAKES, "--match", "11=sam1", "--match", "12=sam2")
-    collect(small, files, None, "--match", "11=sam2", "--match", "12=sam1")
+    collect(quick, files, NAMESAKES, "--match", "11=sam1", "--match", "12=sam2")
+    collect(quick, files, None, "--match", "11=sam2", "--match", "12=sam1")
     for student, name in [("sam1", "b.ipynb"), ("sam2", "a.ipynb")]:
-        assert {p.name for p in small.root.glob(f"*/{student}/hw/**/*.ipynb")} == {name}
+        assert {p.name for p in quick.root.glob(f"*/{student}/hw/**/*.ipynb")} == {name}
 
 
 @pytest.mark.parametrize(
@@ -116,41 +116,41 @@ def test_two_matches_can_be_swapped(small):
     ],
 )
 @pytest.mark.parametrize("together", [True, False])
-def test_notebooks_uploaded_one_after_the_other_are_both_kept(small, name, together):
+def test_notebooks_uploaded_one_after_the_other_are_both_kept(quick, name, together):
     other = notebook_of(exercise_cells("half", "x = 1", "y = x / 2", "assert y == 0.5"))
-    nbformat.write(other, small.root / "source/hw/other.ipynb")
-    both = zipped({"work.ipynb": small.filled(WRONG), "mine.ipynb": other})
-    first, second = {name.format(6, "all.zip"): both}, {name.format(7, "x.ipynb"): small.filled()}
+    nbformat.write(other, quick.root / "source/hw/other.ipynb")
+    both = zipped({"work.ipynb": quick.filled(WRONG), "mine.ipynb": other})
+    first, second = {name.format(6, "all.zip"): both}, {name.format(7, "x.ipynb"): quick.filled()}
     if not together:
-        collect(small, first)
+        collect(quick, first)
     download = first | second if together else second
-    assert "mine.ipynb came with an earlier upload" in collect(small, download)[1]
-    kept = small.root.glob("submitted/sam-sample/hw/*.[iz]*")
+    assert "mine.ipynb came with an earlier upload" in collect(quick, download)[1]
+    kept = quick.root.glob("submitted/sam-sample/hw/*.[iz]*")
     assert sorted(path.name for path in kept) == ["mine.ipynb", "x.ipynb"]
-    assert "1 unchanged" in collect(small, download)[1]
+    assert "1 unchanged" in collect(quick, download)[1]
 
 
-def test_a_name_in_another_order_is_said_to_be_assumed(small):
-    files = {"1-9 - Li Wei - Oct 5, 2026 926 PM/work.ipynb": small.filled()}
-    output = collect(small, files, "username,name\nwli,Wei Li\n")[1]
+def test_a_name_in_another_order_is_said_to_be_assumed(quick):
+    files = {"1-9 - Li Wei - Oct 5, 2026 926 PM/work.ipynb": quick.filled()}
+    output = collect(quick, files, "username,name\nwli,Wei Li\n")[1]
     assert "'Li Wei' was taken to be Wei Li (wli). If not, collect with --match '1=" in output
-    output = collect(small, {"liwei_7_8_work.ipynb": b"{}"}, "username,name\nlw,Li Wei\n")[1]
+    output = collect(quick, {"liwei_7_8_work.ipynb": b"{}"}, "username,name\nlw,Li Wei\n")[1]
     assert "could be lw or wli" in output
 
 
 @pytest.mark.parametrize("name", ["d/" * 1000 + "x", "/".join(["n" * 200] * 25), "n" * 5000])
-def test_a_path_past_the_limits_is_refused_alone(small, name):
+def test_a_path_past_the_limits_is_refused_alone(quick, name):
     files = {"abe/work.ipynb": b"{}", f"zoe/{name}": b"x", "zoe/work.ipynb": b"{}"}
-    status, output = collect(small, files)
+    status, output = collect(quick, files)
     assert status == 0 and "2 new" in output and "has too long a name" in output
-    assert len(output) < 600 and len(list(small.root.glob("submitted/*/hw/[!.]*"))) == 2
+    assert len(output) < 600 and len(list(quick.root.glob("submitted/*/hw/[!.]*"))) == 2
 
 
-def test_a_folder_past_the_limits_is_refused_alone(small):
-    (deep := small.root / "class/zoe" / ("d/" * 60)).mkdir(parents=True)
-    for folder in (deep, small.root / "class/zoe"):
+def test_a_folder_past_the_limits_is_refused_alone(quick):
+    (deep := quick.root / "class/zoe" / ("d/" * 60)).mkdir(parents=True)
+    for folder in (deep, quick.root / "class/zoe"):
         (folder / "work.ipynb").write_text("{}")
-    output = small.ok("collect", "class", "--roster", written(small, "id\nzoe\n"))
+    output = quick.ok("collect", "class", "--roster", written(quick, "id\nzoe\n"))
     assert "1 new" in output and "40 folders deep" in output
 
 
@@ -160,49 +160,49 @@ def written(room, text):
 
 
 @pytest.mark.parametrize("second", ["hw", "hw2"])
-def test_two_collects_at_once_both_work(small, second):
-    shutil.copytree(small.root / "source/hw", small.root / "source/hw2")
-    roster = written(small, "id\n" + "".join(f"sample{n}\n" for n in range(50)))
-    (download := small.root / "a.zip").write_bytes(zipped({"sample1/work.ipynb": b"{}"}))
+def test_two_collects_at_once_both_work(quick, second):
+    shutil.copytree(quick.root / "source/hw", quick.root / "source/hw2")
+    roster = written(quick, "id\n" + "".join(f"sample{n}\n" for n in range(50)))
+    (download := quick.root / "a.zip").write_bytes(zipped({"sample1/work.ipynb": b"{}"}))
     with ThreadPoolExecutor() as threads:
         runs = threads.map(
-            lambda name: Course(small.root).collect(name, download, roster=roster),
+            lambda name: Course(quick.root).collect(name, download, roster=roster),
             ["hw", second],
         )
         assert [run.new + run.unchanged for run in runs] == [["sample1"]] * 2
 
 
 @pytest.mark.parametrize("roster_first", [True, False])
-def test_namesakes_need_the_instructors_word(small, roster_first):
+def test_namesakes_need_the_instructors_word(quick, roster_first):
     files = {
-        "11-9 - Sam Sample - Oct 5, 2026 926 PM/work.ipynb": small.filled(),
-        "12-9 - Sam Sample - Oct 5, 2026 927 PM/work.ipynb": small.filled(WRONG),
+        "11-9 - Sam Sample - Oct 5, 2026 926 PM/work.ipynb": quick.filled(),
+        "12-9 - Sam Sample - Oct 5, 2026 927 PM/work.ipynb": quick.filled(WRONG),
     }
     if roster_first:
-        output = collect(small, files, NAMESAKES)[1]
+        output = collect(quick, files, NAMESAKES)[1]
         assert "could be sam1 or sam2. Say whose it is with --match '11=STUDENT'" in output
-        assert not (small.root / "submitted").exists()
+        assert not (quick.root / "submitted").exists()
     else:
-        assert "2 new" in collect(small, files)[1]
-    assert collect(small, files, NAMESAKES, "--match", "11=sam2", "--match", "12=sam1")[0] == 0
-    small.grade()
-    small.ok("export", "--into", "sheet.csv", "--output", "out.csv", "--partial")
+        assert "2 new" in collect(quick, files)[1]
+    assert collect(quick, files, NAMESAKES, "--match", "11=sam2", "--match", "12=sam1")[0] == 0
+    quick.grade()
+    quick.ok("export", "--into", "sheet.csv", "--output", "out.csv", "--partial")
     assert (
-        "#sam1,Sample,Sam,3.00,#\n#2,#sam2,Sample,Sam,6.00" in (small.root / "out.csv").read_text()
+        "#sam1,Sample,Sam,3.00,#\n#2,#sam2,Sample,Sam,6.00" in (quick.root / "out.csv").read_text()
     )
 
 
-def test_files_that_match_no_one_are_listed(small):
-    files = downloads(small)["Canvas"] | {"stranger_77_1_work.ipynb": b"{}", "notes.txt": b"x"}
-    output = collect(small, files, SHEETS["Canvas"].format("", ""))[1]
+def test_files_that_match_no_one_are_listed(quick):
+    files = downloads(quick)["Canvas"] | {"stranger_77_1_work.ipynb": b"{}", "notes.txt": b"x"}
+    output = collect(quick, files, SHEETS["Canvas"].format("", ""))[1]
     assert "stranger_77_1_work.ipynb: stranger (77) matches no one" in output
     assert "notes.txt: its name does not say" in output and "--match '77=STUDENT'" in output
-    assert sorted(path.name for path in small.root.glob("submitted/*")) == ["d_arcy", "zoe"]
+    assert sorted(path.name for path in quick.root.glob("submitted/*")) == ["d_arcy", "zoe"]
 
 
-def test_a_student_cannot_hand_in_their_own_timestamp(small):
-    collect(small, {"zoe/work.ipynb": small.filled(), "zoe/timestamp.txt": b"2001-01-01"})
-    assert not (small.root / "submitted/zoe/hw/timestamp.txt").exists()
+def test_a_student_cannot_hand_in_their_own_timestamp(quick):
+    collect(quick, {"zoe/work.ipynb": quick.filled(), "zoe/timestamp.txt": b"2001-01-01"})
+    assert not (quick.root / "submitted/zoe/hw/timestamp.txt").exists()
 
 
 @pytest.mark.parametrize(
@@ -216,24 +216,24 @@ def test_a_student_cannot_hand_in_their_own_timestamp(small):
         ("zoe/many", "c.Downloads.max_files = 1", "over c.Downloads.max_files"),
     ],
 )
-def test_an_unsafe_archive_is_refused_before_anything_is_written(small, name, setting, cause):
-    small.configure(setting)
-    with zipfile.ZipFile(small.root / "bad.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+def test_an_unsafe_archive_is_refused_before_anything_is_written(quick, name, setting, cause):
+    quick.configure(setting)
+    with zipfile.ZipFile(quick.root / "bad.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("abe/work.ipynb", "{}")
-        entry = zipfile.ZipInfo(name.format(root=small.root))
+        entry = zipfile.ZipInfo(name.format(root=quick.root))
         entry.external_attr = (stat.S_IFLNK if "link" in name else stat.S_IFREG) << 16
         archive.writestr(entry, bytes(2**21))
-    assert cause in small.refuses("collect", "bad.zip")
-    assert not (small.root / "submitted").exists() and not list(small.root.parent.rglob("escaped"))
+    assert cause in quick.refuses("collect", "bad.zip")
+    assert not (quick.root / "submitted").exists() and not list(quick.root.parent.rglob("escaped"))
 
 
-def test_a_damaged_or_unknown_download_is_refused(small):
-    whole = zipped(downloads(small)["Canvas"])
+def test_a_damaged_or_unknown_download_is_refused(quick):
+    whole = zipped(downloads(quick)["Canvas"])
     for content, cause in [
         (whole[:-30], "neither a whole zip"),
         (whole[:200] + bytes(20) + whole[220:], "is damaged"),
         (zipped({"work.ipynb": b"{}"}), "is not a download from"),
     ]:
-        (small.root / "bad.zip").write_bytes(content)
-        assert cause in small.refuses("collect", "bad.zip")
-    assert not (small.root / "submitted").exists()
+        (quick.root / "bad.zip").write_bytes(content)
+        assert cause in quick.refuses("collect", "bad.zip")
+    assert not (quick.root / "submitted").exists()

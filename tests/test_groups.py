@@ -26,95 +26,94 @@ def zipped_pages(room):
         return {name: archive.read(name).decode() for name in archive.namelist()}
 
 
-def test_a_canvas_group_is_graded_once_and_its_page_has_nothing_of_one_members(small):
-    (small.root / "groups.csv").write_text(PAIR)
+def test_a_canvas_group_is_graded_once_and_its_page_has_nothing_of_one_members(quick):
+    (quick.root / "groups.csv").write_text(PAIR)
     sheet = CANVAS.replace("1003", "1")
-    collect(small, {"team_1_1001_555_work.ipynb": small.filled()}, sheet)
-    assert "Graded 1;" in small.ok("grade")
-    small.mark("zoe", 3, "Nearly.")
-    (small.root / "adjustments.csv").write_text("student,assignment,points,reason\nzoe,hw,1,Ill\n")
-    assert scores(small) == {"zoe": 10, "d_arcy": 9, "nobody": None}
-    ((name, page),) = zipped_pages(small).items()
+    collect(quick, {"team_1_1001_555_work.ipynb": quick.filled()}, sheet)
+    assert len(quick.store_verdicts()) == 1
+    quick.mark("zoe", 3, "Nearly.")
+    (quick.root / "adjustments.csv").write_text("student,assignment,points,reason\nzoe,hw,1,Ill\n")
+    assert scores(quick) == {"zoe": 10, "d_arcy": 9, "nobody": None}
+    ((name, page),) = zipped_pages(quick).items()
     assert name == "team_1_1001_555_work.html" and "Nearly." in page
     assert "Ill" not in page and "<strong>9</strong>" in page and "may differ" in page
-    assert "Nearly." in (small.root / "feedback/d_arcy/hw/work.html").read_text()
-    assert "Adjusted by +1: Ill." in (small.root / "feedback/zoe/hw/work.html").read_text()
-    assert "Nearly." in small.ok("explain", "d_arcy")
+    assert "Nearly." in (quick.root / "feedback/d_arcy/hw/work.html").read_text()
+    assert "Adjusted by +1: Ill." in (quick.root / "feedback/zoe/hw/work.html").read_text()
+    assert "Nearly." in quick.ok("explain", "d_arcy")
 
 
-def test_an_unlisted_canvas_group_is_not_read_as_the_user_with_its_number(small):
-    files = {"team_1_1001_555_work.ipynb": small.filled()}
-    output = collect(small, files, CANVAS.replace("1003", "1"))[1]
-    assert [path.name for path in small.root.glob("submitted/*")] == ["zoe"]
+def test_an_unlisted_canvas_group_is_not_read_as_the_user_with_its_number(quick):
+    files = {"team_1_1001_555_work.ipynb": quick.filled()}
+    output = collect(quick, files, CANVAS.replace("1003", "1"))[1]
+    assert [path.name for path in quick.root.glob("submitted/*")] == ["zoe"]
     assert "If that is a group" in output
 
 
-def test_canvas_sheet_of_groups_names_the_members(small):
+def test_canvas_sheet_of_groups_names_the_members(quick):
     sheet = "name,canvas_user_id,user_id,login_id,sections,group_name\nZoe Sample,1001,7,zoe,A,Team 1\nAbe Sample,1002,8,abe,A,Team 1\n"
-    collect(small, {"team1_1002_555_work.ipynb": small.filled()}, sheet)
-    assert {s: t.score for s, t in small.grade().items()} == {"zoe": 6, "abe": 6}
+    collect(quick, {"team1_1002_555_work.ipynb": quick.filled()}, sheet)
+    assert {s: t.score for s, t in quick.grade().items()} == {"zoe": 6, "abe": 6}
 
 
 @pytest.mark.parametrize(
     "folders", [["Team A_3"], ["Team A-Zoe Sample_1", "Team A-Abe Sample_2"]], ids=["one", "each"]
 )
-def test_moodles_group_folders_are_marked_once_and_never_a_participants(small, folders):
+def test_moodles_group_folders_are_marked_once_and_never_a_participants(quick, folders):
     rows = [(1, "zoe", "Submitted", "Team A"), (2, "abe", "Submitted", "Team A")]
     sheet = worksheet(*rows, (3, "cy", "No submission", "Default group"))
-    files = {f"{folder}_assignsubmission_file/work.ipynb": small.filled() for folder in folders}
-    collect(small, files, sheet)
-    output = small.ok("grade")
-    assert "Graded 1;" in output and "left to mark: 1." in output
-    assert scores(small) == {"zoe": 6, "abe": 6, "cy": None}
-    assert sorted(zipped_pages(small)) == sorted(n.replace(".ipynb", ".html") for n in files)
+    files = {f"{folder}_assignsubmission_file/work.ipynb": quick.filled() for folder in folders}
+    collect(quick, files, sheet)
+    assert len(quick.store_verdicts()) == 1 and "left to mark: 1." in quick.ok("status")
+    assert scores(quick) == {"zoe": 6, "abe": 6, "cy": None}
+    assert sorted(zipped_pages(quick)) == sorted(n.replace(".ipynb", ".html") for n in files)
 
 
-def test_a_moodle_group_that_is_not_known_goes_to_no_one(small):
+def test_a_moodle_group_that_is_not_known_goes_to_no_one(quick):
     sheet = worksheet((3, "cy", "No submission", ""), (4, "di", "Submitted", ""))
     files = {
-        f"{n}_assignsubmission_file/work.ipynb": small.filled() for n in ("Team A_3", "Di Sample_4")
+        f"{n}_assignsubmission_file/work.ipynb": quick.filled() for n in ("Team A_3", "Di Sample_4")
     }
-    assert "If it is a group's" in collect(small, files, sheet)[1]
-    assert [path.name for path in small.root.glob("submitted/*")] == ["di"]
+    assert "If it is a group's" in collect(quick, files, sheet)[1]
+    assert [path.name for path in quick.root.glob("submitted/*")] == ["di"]
 
 
-def test_two_members_differing_hand_ins_are_flagged_and_the_later_counts(small):
-    (small.root / "groups.csv").write_text("assignment,group,student\nhw,a,zoe\nhw,a,abe\n")
-    for student, content, day in [("zoe", small.filled(), 2), ("abe", small.filled(WRONG), 1)]:
-        small.hand_in(student, content)
-        small.hand_in(student, f"2026-10-0{day} 12:00:00 UTC".encode(), "timestamp.txt")
-    for standing in small.grade().values():
+def test_two_members_differing_hand_ins_are_flagged_and_the_later_counts(quick):
+    (quick.root / "groups.csv").write_text("assignment,group,student\nhw,a,zoe\nhw,a,abe\n")
+    for student, content, day in [("zoe", quick.filled(), 2), ("abe", quick.filled(WRONG), 1)]:
+        quick.hand_in(student, content)
+        quick.hand_in(student, f"2026-10-0{day} 12:00:00 UTC".encode(), "timestamp.txt")
+    for standing in quick.grade().values():
         assert standing.score == 6 and "differ: zoe's counts" in standing.attention[0]
 
 
-def test_moodles_status_column_gives_drafts_and_extensions(small):
-    small.configure("c.Lateness.due = {'hw': '2026-10-04'}")
+def test_moodles_status_column_gives_drafts_and_extensions(quick):
+    quick.configure("c.Lateness.due = {'hw': '2026-10-04'}")
     extended = "Submitted for grading - Extension granted until: Friday, 9 October 2026, 5:00 PM"
     rows = [(1, "zoe", extended, ""), (2, "abe", "Draft (not submitted)", "")]
     files = {
-        f"{s.title()} Sample_{n}_assignsubmission_file/work.ipynb": small.filled()
+        f"{s.title()} Sample_{n}_assignsubmission_file/work.ipynb": quick.filled()
         for n, s, *_ in rows
     }
-    assert "Only a draft, never submitted: abe" in collect(small, files, worksheet(*rows))[1]
-    standings = small.grade()
+    assert "Only a draft, never submitted: abe" in collect(quick, files, worksheet(*rows))[1]
+    standings = quick.grade()
     assert (standings["zoe"].penalty, standings["abe"].penalty) == (0, 1)
     assert "only a draft" in standings["abe"].attention[0]
 
 
-def test_canvas_anonymous_work_is_returned_under_its_ids_and_unmasked_later(small):
-    files = {"anon_Ab3xZ_55_work.ipynb": small.filled(), "LATE_anon_qQ19z_56_work.ipynb": b"{}"}
-    assert "2 hand-ins are anonymous" in collect(small, files, CANVAS)[1]
-    small.grade()
-    small.mark("anon_Ab3xZ", 4)
-    assert sorted(zipped_pages(small)) == sorted(n.replace(".ipynb", ".html") for n in files)
-    named = {"sämplezoë_1001_55_work.ipynb": small.filled(), "osampledarcy_1002_56_a.ipynb": b"{}"}
-    collect(small, named)
-    small.grade()
-    assert scores(small) == {"zoe": 10, "d_arcy": None, "nobody": None}
+def test_canvas_anonymous_work_is_returned_under_its_ids_and_unmasked_later(quick):
+    files = {"anon_Ab3xZ_55_work.ipynb": quick.filled(), "LATE_anon_qQ19z_56_work.ipynb": b"{}"}
+    assert "2 hand-ins are anonymous" in collect(quick, files, CANVAS)[1]
+    quick.grade()
+    quick.mark("anon_Ab3xZ", 4)
+    assert sorted(zipped_pages(quick)) == sorted(n.replace(".ipynb", ".html") for n in files)
+    named = {"sämplezoë_1001_55_work.ipynb": quick.filled(), "osampledarcy_1002_56_a.ipynb": b"{}"}
+    collect(quick, named)
+    quick.grade()
+    assert scores(quick) == {"zoe": 10, "d_arcy": None, "nobody": None}
 
 
-def test_gradescopes_export_has_its_times_and_groups(small):
-    small.configure("c.Lateness.due = {'hw': '2026-10-05 12:00'}")
+def test_gradescopes_export_has_its_times_and_groups(quick):
+    quick.configure("c.Lateness.due = {'hw': '2026-10-05 12:00'}")
     metadata = """---
 submission_1:
   :submitters:
@@ -133,9 +132,9 @@ submission_2:
 """
     files = {
         "assignment_9_export/submission_metadata.yml": metadata.encode(),
-        "assignment_9_export/submission_1/work.ipynb": small.filled(),
-        "assignment_9_export/submission_2/work.ipynb": small.filled(WRONG),
+        "assignment_9_export/submission_1/work.ipynb": quick.filled(),
+        "assignment_9_export/submission_2/work.ipynb": quick.filled(WRONG),
     }
-    assert "Gradescope: 3 new" in collect(small, files)[1]
-    assert "Graded 2;" in small.ok("grade")
-    assert scores(small) == {"zoe": 5, "abe": 5, "cy": 3}
+    assert "Gradescope: 3 new" in collect(quick, files)[1]
+    assert len(quick.store_verdicts()) == 2
+    assert scores(quick) == {"zoe": 5, "abe": 5, "cy": 3}

@@ -18,39 +18,39 @@ ARRIVALS = {
 }
 
 
-def test_penalties_and_extensions_need_no_regrading(small):
-    (small.root / "extensions.csv").write_text(
+def test_penalties_and_extensions_need_no_regrading(quick):
+    (quick.root / "extensions.csv").write_text(
         "Extensions\n\nStudent;Assignment;Due;Days\nTWO-DAYS;HW;;1\ncapped;hw;24 Nov 2026;\nlater;;;2\n"
     )
     for student, time in ARRIVALS.items():
-        small.hand_in(student)
-        small.hand_in(student, f"{time} UTC".encode(), "timestamp.txt")
-    assert {standing.score for standing in small.grade().values()} == {6}
+        quick.hand_in(student)
+        quick.hand_in(student, f"{time} UTC".encode(), "timestamp.txt")
+    assert {standing.score for standing in quick.grade().values()} == {6}
 
-    small.configure(
+    quick.configure(
         "c.Lateness.due = {'hw': '2026-10-24 17:00'}",
         "c.Lateness.time_zone = 'Europe/Berlin'",
         "c.Lateness.grace_minutes = 10",
         "c.Lateness.cap_percent = 30",
     )
-    assert [small.standings()[student].score for student in ARRIVALS] == [6, 6, 5, 5, 5, 6]
-    assert "line 6: no student is called 'later' yet" in small.ok("status")
-    (small.root / "extensions.csv").unlink()
-    assert [small.standings()[student].score for student in ARRIVALS] == [6, 6, 5, 5, 4, 3]
-    assert "Graded 0; 6 unchanged" in small.ok("grade")
-    assert small.exported()["capped"]["late_penalty"] == "3"
+    assert [quick.standings()[student].score for student in ARRIVALS] == [6, 6, 5, 5, 5, 6]
+    assert "line 6: no student is called 'later' yet" in quick.ok("status")
+    (quick.root / "extensions.csv").unlink()
+    assert [quick.standings()[student].score for student in ARRIVALS] == [6, 6, 5, 5, 4, 3]
+    assert quick.store_verdicts() == []
+    assert quick.exported()["capped"]["late_penalty"] == "3"
 
 
 @pytest.mark.parametrize("system", ["Canvas", "Moodle", "Blackboard", "Brightspace"])
-def test_only_a_download_with_times_brings_a_penalty(small, system):
-    small.configure("c.Lateness.due = {'hw': '2026-10-05'}")
-    collect(small, downloads(small)[system], SHEETS[system].format("", ""))
-    standings = small.grade()
+def test_only_a_download_with_times_brings_a_penalty(quick, system):
+    quick.configure("c.Lateness.due = {'hw': '2026-10-05'}")
+    collect(quick, downloads(quick)[system], SHEETS[system].format("", ""))
+    standings = quick.grade()
     assert (standings["zoe"].penalty, standings["d_arcy"].penalty) == (
         0,
         0 if system == "Canvas" else 1,
     )
-    assert "late" in standings["d_arcy"].late.description and "late" in small.ok("status")
+    assert "late" in standings["d_arcy"].late.description and "late" in quick.ok("status")
 
 
 @pytest.mark.parametrize(
@@ -63,9 +63,9 @@ def test_only_a_download_with_times_brings_a_penalty(small, system):
         ("sample,wh,,2", "not an assignment"),
     ],
 )
-def test_a_bad_extension_is_named(small, row, cause):
-    (small.root / "extensions.csv").write_text(f"student,assignment,due,days\n{row}\n")
-    message = small.refuses("status")
+def test_a_bad_extension_is_named(quick, row, cause):
+    (quick.root / "extensions.csv").write_text(f"student,assignment,due,days\n{row}\n")
+    message = quick.refuses("status")
     assert "extensions.csv, line 2" in message and cause in message
 
 

@@ -9,6 +9,7 @@ import pytest
 from eigenlab.intake.rosters import read_roster
 
 from .lms import SHEETS, collect, downloads
+from .verdicts import QuickClassroom
 
 
 def resaved(text, delimiter, decimal=".", quoting=csv.QUOTE_MINIMAL):
@@ -40,7 +41,9 @@ FORMS = {
 @pytest.fixture(scope="module", params=SHEETS)
 def marked(request, small_template, tmp_path_factory):
     room, system = (
-        small_template.copy_to(tmp_path_factory.mktemp("sheets") / "course"),
+        QuickClassroom(small_template.root, "hw").copy_to(
+            tmp_path_factory.mktemp("sheets") / "course"
+        ),
         request.param,
     )
     collect(room, downloads(room)[system], SHEETS[system].format("", ""))
@@ -64,12 +67,12 @@ def test_marks_are_scaled_into_the_sheet_however_it_was_saved(marked, form):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_a_resaved_roster_matches_the_same_students(small, form):
+def test_a_resaved_roster_matches_the_same_students(quick, form):
     output = collect(
-        small, downloads(small)["Brightspace"], FORMS[form](SHEETS["Brightspace"].format("", ""))
+        quick, downloads(quick)["Brightspace"], FORMS[form](SHEETS["Brightspace"].format("", ""))
     )[1]
     assert "2 new" in output
-    assert small.standings()["zoe"].name == "Zoë Sämple"
+    assert quick.standings()["zoe"].name == "Zoë Sämple"
 
 
 def test_an_excused_student_is_left_alone(marked):
@@ -80,16 +83,16 @@ def test_an_excused_student_is_left_alone(marked):
     )
 
 
-def test_unfinished_marking_is_refused_unless_partial(small):
+def test_unfinished_marking_is_refused_unless_partial(quick):
     sheet = SHEETS["Canvas"]
-    collect(small, downloads(small)["Canvas"], sheet.format("", ""))
-    assert "`eigenlab grade` to run for d_arcy, zoe" in fill(small, sheet.format("", "").encode())
-    small.grade()
-    small.mark("zoe", 4)
-    assert "explain (1) to mark, for d_arcy" in fill(small, sheet.format("", "").encode())
-    assert not (small.root / "out.csv").exists()
+    collect(quick, downloads(quick)["Canvas"], sheet.format("", ""))
+    assert "`eigenlab grade` to run for d_arcy, zoe" in fill(quick, sheet.format("", "").encode())
+    quick.grade()
+    quick.mark("zoe", 4)
+    assert "explain (1) to mark, for d_arcy" in fill(quick, sheet.format("", "").encode())
+    assert not (quick.root / "out.csv").exists()
     assert (
-        fill(small, sheet.format("", "").encode(), "--partial")
+        fill(quick, sheet.format("", "").encode(), "--partial")
         == sheet.format("50.00", "15.00").encode()
     )
 
@@ -107,31 +110,31 @@ def test_unfinished_marking_is_refused_unless_partial(small):
         ("Student,", "PK\3\4", "Save the sheet as CSV"),
     ],
 )
-def test_an_ambiguous_sheet_gets_a_message(small, old, new, cause):
+def test_an_ambiguous_sheet_gets_a_message(quick, old, new, cause):
     sheet = SHEETS["Canvas"].format("", "")
-    collect(small, downloads(small)["Canvas"], sheet)
-    small.grade()
-    assert cause in fill(small, sheet.replace(old, new, 1).encode(), "--partial")
+    collect(quick, downloads(quick)["Canvas"], sheet)
+    quick.grade()
+    assert cause in fill(quick, sheet.replace(old, new, 1).encode(), "--partial")
     if "Essay" in new:
         assert b",30.00," in fill(
-            small, sheet.replace(old, new).encode(), "--partial", "--column", "essay"
+            quick, sheet.replace(old, new).encode(), "--partial", "--column", "essay"
         )
 
 
-def test_a_worksheet_in_another_language_and_one_for_another_assignment(small):
+def test_a_worksheet_in_another_language_and_one_for_another_assignment(quick):
     german = (
         'ID;"Vollständiger Name";E-Mail-Adresse;Status;Bewertung;Bestwertung;"Bewertung kann geändert werden";'
         '"Zuletzt geändert (Abgabe)";"Zuletzt geändert (Bewertung)"\n'
         'Teilnehmer/in4711;"Zoë Sämple";zoe@example.org;Abgegeben;{};20,00;Ja;"Montag, 5. Oktober 2026, 21:00";-\n'
     )
-    collect(small, downloads(small)["Moodle"], german.format(""))
+    collect(quick, downloads(quick)["Moodle"], german.format(""))
     assert (
-        (small.root / "submitted/zoe/hw/timestamp.txt").read_text().startswith("2026-10-05 21:00")
+        (quick.root / "submitted/zoe/hw/timestamp.txt").read_text().startswith("2026-10-05 21:00")
     )
-    small.grade()
-    assert fill(small, german.format("").encode(), "--partial") == german.format("12,00").encode()
+    quick.grade()
+    assert fill(quick, german.format("").encode(), "--partial") == german.format("12,00").encode()
     assert "another assignment's" in fill(
-        small, german.format("").replace("4711", "5711").encode(), "--partial"
+        quick, german.format("").replace("4711", "5711").encode(), "--partial"
     )
 
 
@@ -155,21 +158,21 @@ def test_names_keep_their_letters_and_a_guessed_encoding_is_named(tmp_path, enco
     assert ("read as cp1252" in doubts and "--encoding" in doubts) == (encoding != "utf-8")
 
 
-def test_an_encoding_can_be_named_for_a_sheet_and_for_the_course(small):
+def test_an_encoding_can_be_named_for_a_sheet_and_for_the_course(quick):
     sheet = "username;name;HW\nvzor;Šťastný Vzor;{}\n"
-    files, saved = {"Šťastný Vzor/work.ipynb": small.filled()}, sheet.format("").encode("cp1250")
-    assert "--encoding" in collect(small, files, saved)[1]
-    assert "is not an encoding" in collect(small, files, saved, "--encoding", "hex")[1]
-    assert "1 new" in collect(small, files, saved, "--encoding", "windows-1250")[1]
-    small.grade()
-    filled = fill(small, saved, "--partial", "--encoding", "cp1250")
+    files, saved = {"Šťastný Vzor/work.ipynb": quick.filled()}, sheet.format("").encode("cp1250")
+    assert "--encoding" in collect(quick, files, saved)[1]
+    assert "is not an encoding" in collect(quick, files, saved, "--encoding", "hex")[1]
+    assert "1 new" in collect(quick, files, saved, "--encoding", "windows-1250")[1]
+    quick.grade()
+    filled = fill(quick, saved, "--partial", "--encoding", "cp1250")
     assert filled == sheet.format("6,00").encode("cp1250")
-    (small.root / "adjustments.csv").write_text(
+    (quick.root / "adjustments.csv").write_text(
         "student,assignment,points\nŠťastný Vzor,hw,1\n", "cp1250"
     )
-    assert "c.Course.encoding" in small.refuses("status")
-    small.configure("c.Course.encoding = 'cp1250'")
-    assert small.standings()["vzor"].score == 7
+    assert "c.Course.encoding" in quick.refuses("status")
+    quick.configure("c.Course.encoding = 'cp1250'")
+    assert quick.standings()["vzor"].score == 7
 
 
 @pytest.mark.parametrize(
@@ -199,12 +202,12 @@ def test_an_unknown_first_column_is_the_id_only_if_it_could_be(tmp_path, first_c
     assert [person.wanted_id for person in read_roster(tmp_path / "list.csv", "hw").rows] == ids
 
 
-def test_a_plain_list_is_scaled_by_its_heading_or_says_that_it_was_not(small):
-    small.hand_in("sample")
-    small.grade()
+def test_a_plain_list_is_scaled_by_its_heading_or_says_that_it_was_not(quick):
+    quick.hand_in("sample")
+    quick.grade()
     for title in ["HW /20", "HW [max. 20]", "HW（out of 20）", "HW (20 pts)", "HW 2, 20 points"]:
         sheet = f'id,"{title}"\nsample,{{}}\n'
-        assert fill(small, sheet.format("").encode(), "--partial") == sheet.format("12.00").encode()
-    assert fill(small, b"id,HW 1/2\nsample,\n", "--partial").endswith(b"sample,6.00\n")
-    output = small.ok("export", "--into", "in.csv", "--output", "out.csv", "--partial")
+        assert fill(quick, sheet.format("").encode(), "--partial") == sheet.format("12.00").encode()
+    assert fill(quick, b"id,HW 1/2\nsample,\n", "--partial").endswith(b"sample,6.00\n")
+    output = quick.ok("export", "--into", "in.csv", "--output", "out.csv", "--partial")
     assert "The marks are out of 10." in output

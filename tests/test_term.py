@@ -9,16 +9,19 @@ from eigenlab import Course, EigenlabError
 
 from .lms import SHEETS, WRONG, collect, downloads
 from .support import RIGHT, Classroom, eigenlab
+from .verdicts import QuickClassroom
 
 ARRIVALS = {"abe": (1, 11), "zoe": (3, 12), "cy": (1, None)}  # days in October, for hw and hw2
 
 
 @pytest.fixture(scope="module")
 def term_template(small_template, tmp_path_factory):
-    room = small_template.copy_to(tmp_path_factory.mktemp("term") / "course")
+    room = QuickClassroom(small_template.root, "hw").copy_to(
+        tmp_path_factory.mktemp("term") / "course"
+    )
     shutil.copytree(room.root / "source/hw", room.root / "source/hw2")
     room.configure("c.Lateness.due = {'hw': '2026-10-01 12:00', 'hw2': '2026-10-10 12:00'}")
-    for index, each in enumerate([room, Classroom(room.root, "hw2")]):
+    for index, each in enumerate([room, QuickClassroom(room.root, "hw2")]):
         each.ok("release")
         handed = {student: days[index] for student, days in ARRIVALS.items() if days[index]}
         for student, day in handed.items():
@@ -78,15 +81,15 @@ def test_a_one_off_extension_overrides_a_standing_one(term):
     assert (scores(term)["zoe"], scores(term, "hw2")["zoe"]) == (9, 10)
 
 
-def test_the_last_attempt_before_the_cut_off_counts_until_an_extension_moves_it(small):
-    small.configure("c.Lateness.due = {'hw': '2026-10-04'}", "c.Lateness.cutoff_days = 1")
-    collect(small, downloads(small)["Blackboard"], SHEETS["Blackboard"].format("", ""))
-    assert small.grade()["d_arcy"].score == 6
-    assert "missed the cut-off" in small.exported()["d_arcy"]["notes"]
-    write(small, "extensions.csv", "student,assignment,days", "d_arcy,hw,2")
-    assert small.standings()["d_arcy"].status == "stale" and small.grade()["d_arcy"].score == 3
-    small.configure("c.Lateness.cutoff_days = 0")
-    assert small.grade()["zoe"].score == 0 and "after the cut-off" in small.ok("status")
+def test_the_last_attempt_before_the_cut_off_counts_until_an_extension_moves_it(quick):
+    quick.configure("c.Lateness.due = {'hw': '2026-10-04'}", "c.Lateness.cutoff_days = 1")
+    collect(quick, downloads(quick)["Blackboard"], SHEETS["Blackboard"].format("", ""))
+    assert quick.grade()["d_arcy"].score == 6
+    assert "missed the cut-off" in quick.exported()["d_arcy"]["notes"]
+    write(quick, "extensions.csv", "student,assignment,days", "d_arcy,hw,2")
+    assert quick.standings()["d_arcy"].status == "stale" and quick.grade()["d_arcy"].score == 3
+    quick.configure("c.Lateness.cutoff_days = 0")
+    assert quick.grade()["zoe"].score == 0 and "after the cut-off" in quick.ok("status")
 
 
 def test_adjustments_show_with_their_reasons(term):
@@ -116,10 +119,10 @@ def test_adjustments_show_with_their_reasons(term):
         ("adjustments", "sam1,,1,,", "which assignment"),
     ],
 )
-def test_a_bad_row_is_named(small, file, row, cause):
-    collect(small, {"sam1/work.ipynb": b"{}"}, "id,name\nsam1,Sam Sample\nsam2,Sam Sample\n")
-    write(small, f"{file}.csv", "student,assignment,points,reason,group", row)
-    output = small.run("status")[1]
+def test_a_bad_row_is_named(quick, file, row, cause):
+    collect(quick, {"sam1/work.ipynb": b"{}"}, "id,name\nsam1,Sam Sample\nsam2,Sam Sample\n")
+    write(quick, f"{file}.csv", "student,assignment,points,reason,group", row)
+    output = quick.run("status")[1]
     assert f"{file}.csv, line 2: " in output and cause in output
 
 
@@ -143,20 +146,20 @@ def test_totals_leave_out_excused_work_and_wait_for_marking(term):
         Course(term.root).export_all(term.root / "term.csv")
 
 
-def test_a_disguised_copy_comes_first_and_partners_are_left_out(small):
+def test_a_disguised_copy_comes_first_and_partners_are_left_out(quick):
     odd = "def double(x):\n    # {2}\n    {0} = [x for {1} in range(7) if {1} % 5 == 1]\n    while len({0}) > 99:\n        {0}.pop()\n    return {0}[0] + {0}[-1] * 1.0"
     for number in range(6):
-        small.hand_in(f"plain{number}")
+        quick.hand_in(f"plain{number}")
     for student, *words in [("a", "p", "i", "<script>mine"), ("b", "stack", "k", "all my own")]:
-        small.hand_in(student, small.filled(WRONG | {"double": odd.format(*words)}))
-    before = {student: standing.score for student, standing in small.grade().items()}
-    assert "Pairs that stand out: 1." in small.ok("similar", "--output", "pairs.csv")
-    header, *rows = (small.root / "pairs.csv").read_text().splitlines()
+        quick.hand_in(student, quick.filled(WRONG | {"double": odd.format(*words)}))
+    before = {student: standing.score for student, standing in quick.grade().items()}
+    assert "Pairs that stand out: 1." in quick.ok("similar", "--output", "pairs.csv")
+    header, *rows = (quick.root / "pairs.csv").read_text().splitlines()
     assert header == "student_a,student_b,score" and [row[:4] for row in rows] == ["a,b,"]
-    text = (small.root / "reports/hw-similar.html").read_text()
-    assert "&lt;script&gt;mine" in text and "all my own" in text and scores(small) == before
-    write(small, "groups.csv", "assignment,group,student", "hw,pair,a", "hw,pair,b")
-    assert Course(small.root).similar("hw").pairs == []
+    text = (quick.root / "reports/hw-similar.html").read_text()
+    assert "&lt;script&gt;mine" in text and "all my own" in text and scores(quick) == before
+    write(quick, "groups.csv", "assignment,group,student", "hw,pair,a", "hw,pair,b")
+    assert Course(quick.root).similar("hw").pairs == []
 
 
 def mentions(root, word):
@@ -164,21 +167,21 @@ def mentions(root, word):
     return [p for p in paths if word in str(p.relative_to(root)) or word.encode() in p.read_bytes()]
 
 
-def test_forget_shows_first_and_then_leaves_no_trace(small):
-    collect(small, downloads(small)["Canvas"], SHEETS["Canvas"].format("", ""))
-    adjust(small, "d_arcy,hw,1,Why", "zoe,hw,2,Why")
-    small.grade()
-    small.mark("d_arcy", 3, "A private remark.")
-    small.ok("feedback"), small.ok("report")
-    status, output = eigenlab(small.root, "forget", "D'Arcy O'Sample")
+def test_forget_shows_first_and_then_leaves_no_trace(quick):
+    collect(quick, downloads(quick)["Canvas"], SHEETS["Canvas"].format("", ""))
+    adjust(quick, "d_arcy,hw,1,Why", "zoe,hw,2,Why")
+    quick.grade()
+    quick.mark("d_arcy", 3, "A private remark.")
+    quick.ok("feedback"), quick.ok("report")
+    status, output = eigenlab(quick.root, "forget", "D'Arcy O'Sample")
     assert status == 1 and "submitted/d_arcy/" in output and "  sheet.csv" in output
-    assert scores(small)["d_arcy"] == 7
-    assert eigenlab(small.root, "forget", "d_arcy", "--yes")[0] == 0
+    assert scores(quick)["d_arcy"] == 7
+    assert eigenlab(quick.root, "forget", "d_arcy", "--yes")[0] == 0
     for name in ("sheet.csv", "download.zip"):
-        (small.root / name).unlink()
+        (quick.root / name).unlink()
     for word in ("d_arcy", "Arcy", "osampledarcy", "canvas:1002", "private remark"):
-        assert mentions(small.root, word) == []
-    assert scores(small) == {"zoe": 8, "nobody": None}
+        assert mentions(quick.root, word) == []
+    assert scores(quick) == {"zoe": 8, "nobody": None}
 
 
 def test_forgetting_one_member_leaves_the_group_its_mark(term):

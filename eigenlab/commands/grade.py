@@ -11,18 +11,16 @@ from typing import Any
 
 from ..authoring.proof import with_plans
 from ..authoring.samples import remove_samples
-from ..course.database import database, transaction
+from ..course.database import database
 from ..course.folder import CourseFolder
 from ..course.released import Released
 from ..errors import EigenlabError, GraderFault
 from ..grading.cluster import cluster_runner
 from ..grading.verdicts import Job, Verdict
 from ..grading.workers import Runner, local_runner
-from ..intake.people import People
 from ..marking.answers import remember_answers
-from ..marks.cutoff import apply_cutoff
-from ..marks.lateness import LatePolicy
-from ..marks.standings import marked_by_hand, read_standings
+from ..marks.cutoff import work_to_grade
+from ..marks.standings import read_standings
 from ..marks.store import Store
 from ..marks.summary import summary
 from ..progress import Progress
@@ -83,8 +81,8 @@ def grade(
     with course.lock(course.require(assignment)), ExitStack() as stack:
         released = Released.load(course, assignment)
         present = course.students_in("submitted", assignment)
-        holders = _holders(course, assignment, present, present if students is None else students)
-        for absent in sorted(set(holders) - set(present)) or ["<student>"] * (not present):
+        chosen = work_to_grade(course, assignment, students)
+        for absent in sorted(set(chosen) - set(present)) or ["<student>"] * (not present):
             folder = os.path.relpath(course.path("submitted", assignment, absent), course.root)
             raise EigenlabError(f"There is no hand-in at {folder}/. See `eigenlab collect --help`.")
         if scheduler:
@@ -92,18 +90,7 @@ def grade(
         else:
             runner = local_runner(course, jobs)
         counter = Progress(f"Grading {assignment}:", silent=not progress)
-        return grade_class(released, runner, holders, force, counter)
-
-
-def _holders(
-    course: CourseFolder, assignment: str, present: list[str], students: Sequence[str]
-) -> list[str]:
-    """Whose folders hold the work that counts for these students: for a group, only one."""
-    with transaction(course) as db:
-        people, marked = People.load(db).including(present), marked_by_hand(db, assignment)
-    policy = LatePolicy(course, assignment, people)
-    apply_cutoff(policy)
-    return list(dict.fromkeys(policy.hand_ins.work_of(student, marked) for student in students))
+        return grade_class(released, runner, chosen, force, counter)
 
 
 def grade_class(

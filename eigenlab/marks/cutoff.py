@@ -1,5 +1,6 @@
 """Keep in submitted/ the attempt that counts, as cut-offs and extensions change."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from sqlalchemy import select, update
@@ -8,9 +9,23 @@ from ..course import tables
 from ..course.database import transaction
 from ..course.folder import CourseFolder
 from ..intake.attempts import bring_back, stored_attempts
+from ..intake.people import People
 from .lateness import LatePolicy
+from .standings import marked_by_hand
 
 _NO_HAND_INS_TIME = datetime(1970, 1, 1)
+
+
+def work_to_grade(
+    course: CourseFolder, assignment: str, students: Sequence[str] | None = None
+) -> list[str]:
+    """Whose folders hold the work that counts for these students: for a group, only one."""
+    present = course.students_in("submitted", assignment)
+    with transaction(course) as db:
+        people, marked = People.load(db).including(present), marked_by_hand(db, assignment)
+    apply_cutoff(policy := LatePolicy(course, assignment, people))
+    chosen = present if students is None else students
+    return list(dict.fromkeys(policy.hand_ins.work_of(student, marked) for student in chosen))
 
 
 def apply_cutoff(policy: LatePolicy) -> list[str]:
