@@ -5,8 +5,8 @@ import contextlib
 from eigenlab.course.database import database
 from eigenlab.course.folder import CourseFolder
 from eigenlab.marking.app import create_app
-from eigenlab.marking.pile import Desk
 from eigenlab.marking.server import change_team
+from eigenlab.marking.snapshot import OpenAssignment
 
 from .support import RIGHT, Classroom, cell, small_notebook
 
@@ -34,8 +34,8 @@ def graded_class(root):
 
 
 class Marker:
-    def __init__(self, desk, token):
-        self.desk, self.token, self.client = desk, token, create_app(desk).test_client()
+    def __init__(self, opened, token):
+        self.opened, self.token, self.client = opened, token, create_app(opened).test_client()
 
     def get(self, route, **values):
         return self.client.get(f"/{self.token}/{route}", query_string=QUESTION | values)
@@ -44,7 +44,7 @@ class Marker:
         return self.client.post(f"/{self.token}/{route}", json=QUESTION | values)
 
     def open(self, student, **values):
-        return self.post("answer", code=self.desk.refreshed().codes[student], **values).json
+        return self.post("answer", code=self.opened.refreshed().codes[student], **values).json
 
     def save(self, answer, *numbers, cell="explain", **given):
         ticks = [answer["rubric"]["items"][number - 1]["id"] for number in numbers]
@@ -69,5 +69,5 @@ def markers(room):
     course = CourseFolder(room.root)
     tokens = change_team(course, room.assignment, ["Sample marker"])
     with database(course) as engine:
-        desk = Desk(course, room.assignment, engine)
-        yield Marker(desk, tokens["Instructor"]), Marker(desk, tokens["Sample marker"])
+        opened = OpenAssignment(course, room.assignment, engine)
+        yield Marker(opened, tokens["Instructor"]), Marker(opened, tokens["Sample marker"])

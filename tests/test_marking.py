@@ -199,7 +199,7 @@ def test_a_rubrics_file_catches_up_is_edited_and_carries_over(room, template, tm
         assert "points = 3" not in path.read_text() and "sample" not in path.read_text()
     path.write_text(path.read_text().replace("points = 2", "points = 1.5", 1))
     with markers(room) as (instructor, _):
-        assert "moved 1 of the marks" in instructor.desk.news[0]
+        assert "moved 1 of the marks" in instructor.opened.news[0]
     assert by_hand(room) == {"sample-1": 1.5}
 
     next_term = template.copy_to(tmp_path / "next")
@@ -213,7 +213,7 @@ def test_a_rubrics_file_catches_up_is_edited_and_carries_over(room, template, tm
 def test_a_question_is_rescaled_and_renamed_with_its_rubric(room, team):
     team[0].mark("sample-1", 1, adjustment="-1")
     room.mark("sample-3", 3)
-    course, name = team[0].desk.course, ("work", "explain")
+    course, name = team[0].opened.course, ("work", "explain")
     with transaction(course) as db:
         revising.rescale_question(course, db, "hw", name, 0.5)
         revising.rename_question(course, db, "hw", name, ("work", "why"))

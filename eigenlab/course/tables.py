@@ -17,7 +17,6 @@ from sqlalchemy import (
     MetaData,
     String,
     Table,
-    Text,
 )
 
 schema = MetaData()
@@ -57,7 +56,7 @@ identities = Table(
 )
 
 # How a mark was reached. It holds for as long as `points` is the gradebook's manual score.
-workings = Table(
+decisions = Table(
     "eigenlab_working",
     schema,
     *(
@@ -67,10 +66,20 @@ workings = Table(
     Column("ticks", JSON, nullable=False),
     Column("adjustment", Float),
     Column("points", Float),
-    Column("flag", Text, nullable=False),
+    Column("is_full", Boolean),  # then the ticks and the adjustment follow the rubric
     Column("marker", String(128), nullable=False),
     Column("time", String(32), nullable=False),
 )
+
+# A marker's question about an answer, and the replies. Students never see it.
+threads = Table(
+    "eigenlab_thread",
+    schema,
+    *(Column(column.name, column.type, primary_key=True) for column in decisions.primary_key),
+    Column("messages", JSON, nullable=False),  # each with its marker, time and text
+    Column("waits_for", String(128), nullable=False),  # a marker's name; empty once settled
+)
+INSTRUCTOR = "Instructor"
 
 
 def _nbgraders(name: str, text: str, **typed: Any) -> Table:

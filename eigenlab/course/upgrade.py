@@ -1,6 +1,6 @@
 """Bring a course that an earlier Eigenlab stored up to today's format, in one transaction."""
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, insert, inspect, select, text
 
 from . import tables
 from .folder import CourseFolder
@@ -16,6 +16,32 @@ def upgrade(course: CourseFolder, db: Connection, version: int) -> None:
         _freeze_releases(course, db)
     db.execute(delete(tables.formats))
     db.execute(insert(tables.formats).values(version=FORMAT))
+    if version < 3:  # after a write, since only then does SQLite's driver open the transaction
+        _upgrade_marking(db)
+
+
+def _upgrade_marking(db: Connection) -> None:
+    """Format 2 kept a marker's question beside the mark, and did not note which files were seen."""
+    if "flag" not in {column["name"] for column in inspect(db).get_columns("eigenlab_working")}:
+        return
+    key = "assignment", "notebook", "cell", "student"
+    asking = (
+        "SELECT * FROM eigenlab_marking_log WHERE what LIKE '%asked the instructor%' ORDER BY id"
+    )
+    latest = {tuple(row[k] for k in key): row for row in db.execute(text(asking)).mappings()}
+    for row in db.execute(text("SELECT * FROM eigenlab_working WHERE flag != ''")).mappings().all():
+        asked = latest.get(tuple(row[k] for k in key), row)
+        message = {"marker": asked["marker"], "time": asked["time"], "text": row["flag"]}
+        thread = {"messages": [message], "waits_for": tables.INSTRUCTOR}
+        db.execute(insert(tables.threads), {k: row[k] for k in key} | thread)
+    for statement in [
+        "ALTER TABLE eigenlab_working DROP COLUMN flag",
+        "ALTER TABLE eigenlab_working ADD COLUMN is_full BOOLEAN",
+        "ALTER TABLE eigenlab_marked_answer ADD COLUMN files VARCHAR(64)",
+        "UPDATE eigenlab_marking_log SET can_undo = FALSE",
+        "DROP TABLE eigenlab_claim",
+    ]:
+        db.execute(text(statement))
 
 
 def _freeze_releases(course: CourseFolder, db: Connection) -> None:

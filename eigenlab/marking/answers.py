@@ -1,9 +1,9 @@
 """Find a student's answer in their graded notebook, and keep the text that a mark was about."""
 
 import json
-import re
 from dataclasses import dataclass
 from itertools import takewhile
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Engine, select
@@ -11,15 +11,14 @@ from sqlalchemy import Engine, select
 from ..course.database import KEY_FILE
 from ..course.released import Released
 from ..course.tables import comments, grades, results, submissions
-from ..files import digest
+from ..files import digest, files_under
 from ..marks.standings import cell_query
 from ..notebooks.master import MasterCell, Role, squeezed
 from . import tables
-from .marks import marks_of
+from .marks import digests_in, marks_of
 from .questions import Question, questions_of
 
 Cell = dict[str, Any]
-_PICTURE_FILE = re.compile(r"""(\]\(|src=["'])(?!attachment:|data:|https?:)""")
 
 
 @dataclass
@@ -32,15 +31,11 @@ class Answer:
         return "\n\n".join("".join(cell["source"]) for cell in self.cells)
 
     @property
-    def likeness(self) -> str:
-        """The same for answers that a marker could not tell apart. Empty if that is unknown."""
-        if self.is_blank:
-            return ""
+    def content(self) -> str:
+        """A digest, which is the same for answers that a marker could not tell apart."""
         parts = []
         for cell in self.cells:
             source, is_code = "".join(cell["source"]), cell["cell_type"] == "code"
-            if not is_code and _PICTURE_FILE.search(source):
-                return ""
             outputs = cell.get("outputs", [])
             shown = [o.get("data") or o.get("text") or o.get("evalue") for o in outputs]
             parts += [source.strip() if is_code else squeezed(source)]
@@ -53,8 +48,16 @@ def graded_cells(released: Released, student: str, notebook: str) -> list[Cell]:
     return list(json.loads(path.read_bytes())["cells"])
 
 
-def answer_in(cells: list[Cell], question: Question) -> Answer:
-    return answers_in(cells, [question])[0]
+def own_files(released: Released, student: str) -> dict[str, Path]:
+    """What was handed in beside the notebooks, such as an answer in a PDF."""
+    graded = released.course.path("autograded", released.name, student)
+    handed = files_under(released.course.path("submitted", released.name, student))
+    return {
+        name: path
+        for name, path in handed.items()
+        if name not in released.support and (graded / name).is_file()
+        if not name.endswith((".ipynb", ".json", "timestamp.txt", "submission_secret.txt"))
+    }
 
 
 def answers_in(cells: list[Cell], questions: list[Question]) -> list[Answer]:
@@ -67,7 +70,7 @@ def answers_in(cells: list[Cell], questions: list[Question]) -> list[Answer]:
 def _answer(
     cells: list[Cell], question: Question, originals: dict[str, MasterCell], places: dict[str, int]
 ) -> Answer:
-    home = question.answered_in or question.graded
+    home = question.home
     if (place := places.get(home.grade_id)) is None:
         return Answer([], True)
 
@@ -109,8 +112,8 @@ def remember_answers(released: Released, engine: Engine, student: str) -> None:
         return
     with tables.writing(engine) as db:
         for question in questions_of(released).values():
-            notebook, home = question.name[0], question.answered_in or question.graded
-            if not names & {question.name, (notebook, home.grade_id)}:
+            notebook = question.master.name
+            if not names & {question.name, (notebook, question.home.grade_id)}:
                 continue
             mark = marks_of(db, question, [student]).get(student)
             if not mark or mark.is_outdated:
@@ -118,9 +121,9 @@ def remember_answers(released: Released, engine: Engine, student: str) -> None:
             key, comment = question.key | {"student": student}, mark.given.comment
             kept = db.scalar(select(tables.marked_answers.c.comment).filter_by(**key))
             if mark.by_hand is not None or comment != kept:
-                text = answer_in(notebooks[notebook], question).text
-                about = result["answers"].get("/".join(question.name), "")
-                tables.put(db, tables.marked_answers, key, text=text, digest=about, comment=comment)
+                text = answers_in(notebooks[notebook], [question])[0].text
+                about = dict(zip(("digest", "files"), digests_in(result, question), strict=True))
+                tables.put(db, tables.marked_answers, key, text=text, comment=comment, **about)
 
 
 def _grade_id(cell: Cell) -> str:

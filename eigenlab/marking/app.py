@@ -3,15 +3,15 @@
 from typing import Any
 from urllib.parse import urlsplit
 
-from flask import Flask, Response, abort, g, jsonify, request
+from flask import Flask, Response, abort, g, jsonify, render_template, request
 from sqlalchemy.exc import DatabaseError
 from werkzeug.exceptions import HTTPException
 
 from ..errors import EigenlabError
 from ..files import MB
 from . import team
-from .pile import Desk
 from .routes import routes
+from .snapshot import OpenAssignment
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
@@ -25,7 +25,7 @@ _HEADERS = {
 _NO_LINK = "This link does not work: it is incomplete, or was revoked. Ask the instructor for one."
 
 
-def create_app(desk: Desk) -> Flask:
+def create_app(opened: OpenAssignment) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = 8 * MB
     app.register_blueprint(routes)
@@ -33,21 +33,21 @@ def create_app(desk: Desk) -> Flask:
     @app.before_request
     def admit() -> None:
         (request.view_args or {}).pop("token", None)
-        with desk.engine.connect() as db:
-            marker = team.marker_with(db, desk.assignment, request.path.split("/")[1])
-        if not marker:
+        g.opened, g.db = opened, opened.engine.connect()  # for reading, which holds no lock
+        g.marker = team.marker_with(g.db, opened.name, request.path.split("/")[1])
+        if not g.marker:
             abort(403, _NO_LINK)
         if _is_cross_site():
             abort(403, "Requests from other sites are refused.")
         if request.method == "POST" and not isinstance(request.json, dict):
             abort(400)
-        g.desk, g.marker = desk, marker
 
     @app.after_request
     def restrict(response: Response) -> Response:
         response.headers.update(_HEADERS)
         return response
 
+    app.teardown_request(lambda _: g.db.close() if "db" in g else None)
     app.register_error_handler(HTTPException, lambda error: _failure(error.description, error.code))
     app.register_error_handler(EigenlabError, lambda error: _failure(error, 422))
     app.register_error_handler(
@@ -67,7 +67,7 @@ def _is_cross_site() -> bool:
     return "Origin" in headers and urlsplit(headers["Origin"]).netloc != request.host
 
 
-def _failure(message: Any, status: int) -> tuple[Response, int]:
-    if request.accept_mimetypes.best == "text/html":
-        return Response(str(message), mimetype="text/plain"), status
+def _failure(message: Any, status: int) -> tuple[Response | str, int]:
+    if "text/html" in request.headers.get("Accept", ""):
+        return render_template("failure.html", message=str(message)), status
     return jsonify(error=str(message)), status

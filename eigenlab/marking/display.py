@@ -21,7 +21,7 @@ def prompt_html(question: Question) -> Markup:
 
 def model_html(question: Question) -> tuple[Markup, Markup]:
     """The model answer, and the marking guide as it was written."""
-    cell = question.answered_in or question.graded
+    cell = question.home
     if cell is question.prompt:
         scheme = re.search(r"(?s)BEGIN MARK SCHEME[^\n]*(.*)", cell.model)
         return _source_html(cell, without_delimiters(scheme[1])) if scheme else Markup(), Markup()

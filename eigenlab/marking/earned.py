@@ -34,8 +34,7 @@ def items_earned(
                 ticks, adjustment = mark.given.ticks, mark.given.adjustment
                 if ticks or (adjustment == 0 and mark.marker != FORMGRADER):
                     ticked = [item for item in rubric.items if item.id in ticks]
-                    wanted = [i for i in rubric.items if i.points > 0 and not i.instead_of]
-                    missed = [item for item in wanted if item not in ticked]
+                    missed = [item for item in rubric.wanted if item not in ticked]
                     earned = Earned(rubric, ticked, missed, adjustment or 0, mark.marker)
                     found[mark.student][name] = earned
     return found

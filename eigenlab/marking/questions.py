@@ -1,10 +1,10 @@
 """A question is a cell that carries points, with the cell in which students answer it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..course.released import Released
-from ..notebooks.master import Master, MasterCell, Role
+from ..notebooks.master import Exercise, Master, MasterCell, Role
 
 
 @dataclass(eq=False)
@@ -13,7 +13,8 @@ class Question:
     master: Master
     graded: MasterCell
     answered_in: MasterCell | None  # a test may have no answer above it
-    title: str
+    exercise: Exercise
+    tests_beside: list["Question"] = field(default_factory=list)  # the others of its answer
 
     @property
     def name(self) -> tuple[str, str]:
@@ -24,6 +25,15 @@ class Question:
         return key_of(self.assignment, self.name)
 
     @property
+    def home(self) -> MasterCell:
+        return self.answered_in or self.graded
+
+    @property
+    def title(self) -> str:
+        title, cells = self.exercise.title, self.exercise.cells
+        return f"{title}, test {cells.index(self.graded) + 1}" if len(cells) > 1 else title
+
+    @property
     def points(self) -> float:
         return self.graded.points
 
@@ -31,12 +41,15 @@ class Question:
     def is_manual(self) -> bool:
         return self.graded.role != Role.TEST
 
+    def allows(self, points: float | None) -> bool:
+        return points is None or 0 <= points <= round(self.points, 4)
+
     @property
     def prompt(self) -> MasterCell | None:
         """The text that sets the question: a task's own, or the nearest above the answer."""
         if self.graded.role == Role.TASK and self.graded.cell_type == "markdown":
             return self.graded
-        above = self.master.cells[: self.master.cells.index(self.answered_in or self.graded)]
+        above = self.master.cells[: self.master.cells.index(self.home)]
         texts = [c for c in above if c.cell_type == "markdown" and not c.is_for_student]
         return texts[-1] if texts else None
 
@@ -46,19 +59,21 @@ def key_of(assignment: str, name: tuple[str, str]) -> dict[str, str]:
 
 
 def questions_of(released: Released) -> dict[tuple[str, str], Question]:
-    titles = {(e.notebook, e.cells[0].id): e.title for e in released.exercises if e.is_manual}
+    exercises = {(e.notebook, cell.id): e for e in released.exercises for cell in e.cells}
     questions = []
     for master in released.masters:
         latest_answer = None
         for cell in master.cells:
             if cell.role == Role.ANSWER:
                 latest_answer = cell
-            elif cell.role == Role.TEST:
-                tested = master.has_trusted_tests and master.answer_tested_by(cell)
-                answer = tested or latest_answer
-                questions.append(Question(released.name, master, cell, answer, cell.grade_id))
-            elif title := titles.get((master.name, cell.id)):
-                questions.append(Question(released.name, master, cell, cell, title))
+            elif exercise := exercises.get((master.name, cell.id)):
+                answer: MasterCell | None = cell
+                if cell.role == Role.TEST:
+                    tested = master.has_trusted_tests and master.answer_tested_by(cell)
+                    answer = tested or latest_answer
+                questions.append(Question(released.name, master, cell, answer, exercise))
+    for one in questions:
+        one.tests_beside = [q for q in questions if q.home is one.home and q is not one]
     return {question.name: question for question in questions}
 
 

@@ -2,27 +2,29 @@
 
 from dataclasses import asdict, dataclass, field, replace
 
+import msgspec
 from sqlalchemy import Connection, bindparam, delete, select, update
 
 from ..course.folder import CourseFolder
-from ..course.tables import cells, grades, notebooks
+from ..course.tables import cells, grades, notebooks, threads
 from ..errors import EigenlabError
 from ..files import remove
 from ..marks.standings import CellName, cell_query
 from . import tables
+from .giving import write
 from .marks import Marked, is_same, marks_of
 from .questions import Question, key_of
 from .rubric_files import read_rubric, rubric_path, write_rubric
-from .rubrics import Rubric, rubric_of, store_rubric, stored_rubric
+from .rubrics import Given, Rubric, items_digest, rubric_of, store_rubric, stored_rubric
 
-_OF_A_QUESTION = (tables.rubrics, tables.workings, tables.marked_answers, tables.claims)
+_OF_A_QUESTION = (tables.rubrics, tables.decisions, tables.marked_answers, threads)
 
 
 @dataclass
 class Effect:
     """What a new rubric does to the marks that were given with the old one."""
 
-    followers: list[tuple[Marked, list[str], float]] = field(default_factory=list)
+    followers: list[tuple[Marked, Given]] = field(default_factory=list)
     up: int = 0
     down: int = 0
     reworded: int = 0
@@ -34,19 +36,20 @@ def effect_of(db: Connection, question: Question, new: Rubric) -> Effect:
     wording = {item.id: item.text for item in new.items}
     reworded = {item.id for item in old.items if wording.get(item.id, item.text) != item.text}
     for mark in marks_of(db, question).values():
-        if not mark.given.ticks or mark.by_hand is None:
+        if mark.by_hand is None or not (mark.given.ticks or mark.given.is_full):
             continue
-        ticks = [tick for tick in mark.given.ticks if tick in wording]
-        points = new.total(ticks, mark.given.adjustment) or 0.0
+        ticks = tuple(tick for tick in mark.given.ticks if tick in wording)
+        # An answer that loses its only item is still marked.
+        adjustment = mark.given.adjustment if ticks else mark.given.adjustment or 0
+        given = new.completed(replace(mark.given, ticks=ticks, adjustment=adjustment), mark.by_hand)
+        points = new.total(given) or 0.0
         effect.reworded += bool(reworded.intersection(ticks))
-        if not is_same(points, mark.by_hand):
-            effect.up += points > mark.by_hand
-            effect.down += points < mark.by_hand
-            if not 0 <= points <= round(question.points, 4):
-                effect.out_of_range.append(mark.student)
-        elif len(ticks) == len(mark.given.ticks):
-            continue
-        effect.followers.append((mark, ticks, points))
+        moves = not is_same(points, mark.by_hand)
+        effect.up += moves and points > mark.by_hand
+        effect.down += moves and points < mark.by_hand
+        if moves or given != mark.given:
+            effect.followers.append((mark, given))
+            effect.out_of_range += [mark.student] * (not question.allows(points))
     return effect
 
 
@@ -57,14 +60,10 @@ def revise(db: Connection, question: Question, new: Rubric, marker: str) -> Effe
             f"That would take {count} mark{'s' * (count > 1)} outside 0 to {question.points:g}. "
             "Change another item along with it, or those marks first."
         )
-    for mark, ticks, points in effect.followers:
+    for mark, given in effect.followers:
+        now = write(db, question, new, mark, given, mark.marker, mark.is_outdated).by_hand
         key = question.key | {"student": mark.student}
-        # An answer that loses its only item is still marked.
-        adjustment = mark.given.adjustment if ticks else points
-        working = update(tables.workings).filter_by(**key)
-        db.execute(working.values(ticks=ticks, points=points, adjustment=adjustment))
-        db.execute(update(grades).filter_by(id=mark.grade_row).values(manual_score=points))
-        tables.record(db, key, marker, f"changed the rubric: now {points:g}, was {mark.by_hand:g}")
+        tables.record(db, key, marker, f"changed the rubric: now {now:g}, was {mark.by_hand:g}")
     store_rubric(db, question.key, new)
     what = f"changed the rubric, which moved {effect.up + effect.down} of the marks"
     if old.items == new.items and old.withheld != new.withheld:
@@ -79,12 +78,12 @@ def settle_file(course: CourseFolder, db: Connection, question: Question) -> str
     The gradebook changes first, so a file that is as it was last seen is merely behind.
     """
     path, guide = rubric_path(course, question.key), Rubric.from_guide(question)
-    row = db.execute(select(tables.rubrics).filter_by(**question.key)).first()
-    stored, found, news = row and Rubric.restored(row.rubric), read_rubric(path), ""
-    last_seen = Rubric.restored(row.filed) if row and row.filed else None
+    stored, found, news = stored_rubric(db, question.key), read_rubric(path), ""
+    filed = db.scalar(select(tables.rubrics.c.filed).filter_by(**question.key))
+    last_seen = filed and msgspec.convert(filed, Rubric)
     if found and found not in (stored, last_seen):
         wanted = found.scaled_to(stored.out_of if stored else question.points)
-        if not stored and found.version == found.guide:  # last term left the guide as it was
+        if not stored and items_digest(found.items) == found.guide:  # last term kept the guide's
             wanted = replace(guide, withheld=found.withheld)
         if not stored:
             store_rubric(db, question.key, wanted)
@@ -139,9 +138,9 @@ def rescale_question(
     def scaled(points: float | None) -> float | None:
         return None if points is None else round(points * factor, 4)
 
-    for row in db.execute(select(tables.workings).filter_by(**key)).all():
-        working = update(tables.workings).filter_by(**key, student=row.student)
-        db.execute(working.values(points=scaled(row.points), adjustment=scaled(row.adjustment)))
+    for row in db.execute(select(tables.decisions).filter_by(**key)).all():
+        decision = update(tables.decisions).filter_by(**key, student=row.student)
+        db.execute(decision.values(points=scaled(row.points), adjustment=scaled(row.adjustment)))
     query = cell_query(grades, assignment, grades.c.id, grades.c.manual_score)
     query = query.where(notebooks.c.name == name[0], cells.c.name == name[1])
     rows = db.execute(query.where(grades.c.manual_score.is_not(None)))

@@ -7,13 +7,15 @@ from typing import Any
 from flask import Blueprint, Response, abort, g, render_template, request, send_file
 
 from ..errors import EigenlabError
-from . import marks, team, views
-from .pile import Pile
-from .questions import Question
+from . import giving, team, threads
+from .answers import own_files
+from .marks import Seen, open_answers
 from .revising import effect_of, revise, settle_file
-from .rubrics import read_items, read_points, rubric_of
+from .rubric_files import rubric_path
+from .rubrics import Given, read_items, read_points, rubric_of
+from .snapshot import Snapshot
 from .tables import writing
-from .views import Data
+from .views import Data, QuestionView, history, inbox, overview
 
 routes = Blueprint(
     "marking", __name__, url_prefix="/<token>", static_folder="static", template_folder="templates"
@@ -22,170 +24,156 @@ routes = Blueprint(
 
 @routes.get("/")
 def page() -> str:
-    return render_template(
-        "marking.html",
-        course=g.desk.course.name,
-        assignment=g.desk.assignment,
-        marker=g.marker,
-        is_instructor=g.marker == team.INSTRUCTOR,
-    )
+    names = {"course": g.opened.course.name, "assignment": g.opened.name, "marker": g.marker}
+    return render_template("marking.html", is_instructor=g.marker == team.INSTRUCTOR, **names)
 
 
 @routes.get("/overview")
-def overview() -> Data:
-    pile = g.desk.refreshed()
-    with g.desk.engine.connect() as db:
-        return views.overview(db, pile, g.marker)
+def whole_assignment() -> Data:
+    return overview(g.db, g.opened.refreshed(), g.marker)
 
 
 @routes.get("/question")
 def question() -> Data:
-    pile, asked = _question(g.desk.refreshed())
-    with g.desk.engine.connect() as db:
-        return views.question(db, pile, asked) | _listing(db, pile, asked)
+    view = _view(g.opened.refreshed())
+    return view.heading() | view.listing()
 
 
 @routes.post("/pulse")
 def pulse() -> Data:
     """Keep this page's claim, and tell it what others have done."""
-    with writing(g.desk.engine) as db:
-        team.renew(db, g.desk.assignment, _page())
-    pile, asked = _question(g.desk.as_released())
-    with g.desk.engine.connect() as db:
-        return _listing(db, pile, asked)
+    view = _view()
+    student = view.snapshot.owners.get(_text("code"), "")
+    g.opened.claims.renew(view.question, student, g.marker, _page())
+    return view.listing() | {"mark": student and view.mark(student)}
 
 
 @routes.post("/leave")
 def leave() -> Data:
-    with writing(g.desk.engine) as db:
-        team.let_go(db, g.desk.assignment, _page())
+    g.opened.claims.take(None, "", g.marker, _page())
     return {}
 
 
 @routes.post("/answer")
 def answer() -> Data:
     """Open the answer asked for, or else the next that needs a mark and that no one else has."""
-    pile, asked = _question(g.desk.as_released())
-    stack, code, after = pile.stack(asked), _text("code"), pile.owners.get(_text("after"))
-    with writing(g.desk.engine) as db:
-        waiting, held = marks.waiting(db, asked), team.held_by_others(db, asked, _page())
-        taken = {*held, *(twin for other in held for twin in stack.twins_of(other))}
-        start = stack.order.index(after) + 1 if after in stack.gists else 0
-        turn = stack.order[start:] + stack.order[:start]
-        free = (student for student in turn if student in waiting and student not in taken)
-        student = pile.student(code) if code else next(free, None)
-        if student and student not in held:
-            team.claim(db, asked, student, g.marker, _page())
-        else:
-            team.let_go(db, g.desk.assignment, _page())
-    left = {"left": len(waiting & stack.gists.keys())}
-    if not student:
-        return left
-    with g.desk.engine.connect() as db:
-        return left | views.answer(db, pile, asked, student, _page(), _wants_names())
+    view, claims = _view(), g.opened.claims
+    snapshot, asked, code = view.snapshot, view.question, _text("code")
+    order, after = list(snapshot.answers_to(asked)), snapshot.owners.get(_text("after"), "")
+    start = order.index(after) + 1 if after in order else 0
+    with claims.lock:
+        left, held = open_answers(g.db, asked) & {*order}, claims.of_others(asked, _page())
+        taken = {*held, *(s for other in held for s in snapshot.identical_to(asked, other))}
+        if g.marker != team.INSTRUCTOR:
+            taken |= {student for student, turn in view.turns.items() if turn == team.INSTRUCTOR}
+        free = (s for s in order[start:] + order[:start] if s in left and s not in taken)
+        student = snapshot.student(code) if code else next(free, "")
+        claims.take(asked, "" if student in held else student, g.marker, _page())
+    return {"left": len(left)} | (view.answer(student) if student else {})
 
 
 @routes.post("/mark")
-def mark() -> Data | tuple[Data, int]:
-    pile, asked = _question(g.desk.as_released())
-    changes = [_change(pile, asked, typed) for typed in _list(request.json, "changes", dict)]
-    if not changes:
+def mark() -> tuple[Data, int]:
+    view = _view()
+    if not (changes := [_change(view, typed) for typed in _list(request.json, "changes", dict)]):
         abort(400)
-    clash = {}
     try:
-        with writing(g.desk.engine) as db:
-            if not g.desk.is_current(db, pile):
+        with writing(g.opened.engine) as db:
+            if not g.opened.is_current(db, view.snapshot):
                 abort(503, "A new release is under way.")
-            marks.give(db, asked, g.marker, changes)
-    except marks.Clash as error:
+            giving.give(db, view.question, g.marker, changes)
+            now = replace(view, db=db).mark(changes[0].student)  # before anyone else can write
+    except giving.Clash as error:
+        return view.mark(changes[0].student) | {"error": str(error)}, 409
+    if not rubric_path(g.opened.course, view.question.key).exists():
+        g.opened.file_rubric(view.question)
+    return now, 200
+
+
+@routes.post("/say")
+def say() -> tuple[Data, int]:
+    view, clash = _view(), {}
+    student, seen = view.snapshot.student(_text("code")), request.json.get("seen")
+    try:
+        with writing(g.opened.engine) as db:
+            threads.say(db, view.question, student, g.marker, _text("text").strip(), seen)
+    except giving.Clash as error:
         clash = {"error": str(error)}
-    g.desk.file_rubric(asked)
-    with g.desk.engine.connect() as db:
-        now = views.mark(db, pile, asked, changes[0].student, _page())
-    return (now | clash, 409) if clash else now
+    now = view.mark(student) | {"inbox": inbox(g.db, view.snapshot, g.marker)}
+    return now | clash, 409 if clash else 200
 
 
 @routes.post("/undo")
 def undo() -> Data:
-    pile = g.desk.as_released()
+    snapshot, engine = g.opened.as_released(), g.opened.engine
     try:
-        with writing(g.desk.engine) as db:
-            asked, student = marks.undo(db, g.desk.assignment, pile.questions, g.marker)
+        asked, students, what = giving.undo(engine, g.opened.name, snapshot.questions, g.marker)
     except EigenlabError as error:
-        with writing(g.desk.engine) as db:
-            marks.forget_latest(db, g.desk.assignment, g.marker)
         raise EigenlabError(f"Nothing was undone. {error}") from None
-    return asked.key | {"code": pile.codes.get(student, "")}
+    return asked.key | {"codes": [snapshot.codes.get(s, "") for s in students], "what": what}
 
 
 @routes.post("/rubric")
 def rubric() -> Data:
     """Say what a change would do, or make it if it still does just what the marker was told."""
-    pile, asked = _question(g.desk.as_released())
-    with writing(g.desk.engine) as db:
-        settle_file(g.desk.course, db, asked)
-    with writing(g.desk.engine) as db:
-        old = rubric_of(db, asked)
-        if old.version != _text("version"):
-            return {"clash": views.rubric(db, asked)}
+    view = _view()
+    asked = view.question
+    with writing(g.opened.engine) as db:
+        settle_file(g.opened.course, db, asked)
+    with writing(g.opened.engine) as db:
+        if (old := rubric_of(db, asked)).version(asked) != _text("version"):
+            return {"clash": view.rubric(old)}
         items = read_items(_list(request.json, "items", dict), asked.points)
         new = replace(old, items=items, out_of=asked.points, guide=old.from_guide(asked).guide)
         effect = effect_of(db, asked, new)
         told = {"up": effect.up, "down": effect.down, "reworded": effect.reworded}
-        outside = [pile.codes.get(student, "") for student in effect.out_of_range]
+        outside = [view.snapshot.codes.get(student, "") for student in effect.out_of_range]
         if outside or request.json.get("told") != told:
             return {"effect": told, "outside": outside}
         revise(db, asked, new, g.marker)
-    g.desk.file_rubric(asked, again=True)
-    return {"effect": told, "done": True}
+    g.opened.file_rubric(asked)
+    return {"effect": told, "done": view.rubric(new)}
 
 
 @routes.post("/wording")
 def wording() -> Data:
     _require_instructor()
-    pile = g.desk.as_released()
-    chosen = [
-        pile.question(_text("notebook", named), _text("cell", named))
-        for named in _list(request.json, "questions", dict)
-    ]
-    with writing(g.desk.engine) as db:
-        for asked in chosen:
-            settle_file(g.desk.course, db, asked)
-            new = replace(rubric_of(db, asked), withheld=bool(request.json.get("withheld")))
-            if new != rubric_of(db, asked):
-                revise(db, asked, new, g.marker)
-    for asked in chosen:
-        g.desk.file_rubric(asked, again=True)
+    for named in _list(request.json, "questions", dict):
+        asked = g.opened.as_released().question(_text("notebook", named), _text("cell", named))
+        with writing(g.opened.engine) as db:
+            settle_file(g.opened.course, db, asked)
+            old = rubric_of(db, asked)
+            if old.withheld != bool(request.json.get("withheld")):
+                revise(db, asked, replace(old, withheld=not old.withheld), g.marker)
+        g.opened.file_rubric(asked)
     return {}
 
 
 @routes.post("/markers")
 def markers() -> Data:
     _require_instructor()
-    with writing(g.desk.engine) as db:
+    with writing(g.opened.engine) as db:
         change = team.revoke if request.json.get("revoke") else team.invite
-        change(db, g.desk.assignment, _text("name"))
+        change(db, g.opened.name, _text("name"))
     return {}
 
 
 @routes.get("/notebook")
 def notebook() -> Data:
-    pile, asked = _question(g.desk.pile)
-    return {"html": views.notebook(pile, asked, pile.student(_text("code")))}
+    view = _view()
+    return {"html": view.notebook(view.snapshot.student(_text("code")))}
 
 
 @routes.get("/history")
-def history() -> Data:
-    pile, asked = _question(g.desk.pile)
-    with g.desk.engine.connect() as db:
-        return {
-            "log": views.history(db, pile, asked.key | {"student": pile.student(_text("code"))})
-        }
+def changes() -> Data:
+    view = _view()
+    about = view.question.key | {"student": view.snapshot.student(_text("code"))}
+    return {"log": history(g.db, view.snapshot, about)}
 
 
 @routes.get("/file/<code>/<int:number>")
 def file(code: str, number: int) -> Response:
-    files = list(views.own_files(g.desk.pile, g.desk.pile.student(code)).items())
+    files = list(own_files(g.opened.snapshot.released, g.opened.snapshot.student(code)).items())
     if number >= len(files):
         abort(404)
     name, path = files[number]
@@ -193,30 +181,26 @@ def file(code: str, number: int) -> Response:
     return send_file(path, "application/octet-stream", as_attachment=True, download_name=name)
 
 
-def _question(pile: Pile) -> tuple[Pile, Question]:
-    return pile, pile.question(_text("notebook"), _text("cell"))
+def _view(snapshot: Snapshot | None = None) -> QuestionView:
+    snapshot = snapshot or g.opened.as_released()
+    asked = snapshot.question(_text("notebook"), _text("cell"))
+    held = g.opened.claims.of_others(asked, _page())
+    return QuestionView(g.db, snapshot, asked, g.marker, held, bool(_text("names")))
 
 
-def _listing(db: Any, pile: Pile, asked: Question) -> Data:
-    return {"answers": views.listing(db, pile, asked, _wants_names()), "ungraded": pile.ungraded}
-
-
-def _change(pile: Pile, asked: Question, typed: Data) -> marks.Change:
-    student = pile.student(_text("code", typed))
-    given = marks.Given(
-        tuple(_list(typed, "ticks", str)),
-        read_points(typed.get("adjustment")),
-        _text("comment", typed).strip(),
-        _text("flag", typed).strip(),
-    )
-    text = views.read_answer(pile, asked, student)[1].text
-    return marks.Change(student, _text("seen", typed), given, text, bool(typed.get("confirms")))
+def _change(view: QuestionView, typed: Data) -> giving.Change:
+    student = view.snapshot.student(_text("code", typed))
+    seen = Seen(*(_text(part, typed.get("seen", {})) for part in Seen.__match_args__))
+    ticks, adjustment = tuple(_list(typed, "ticks", str)), read_points(typed.get("adjustment"))
+    given = Given(ticks, adjustment, _text("comment", typed).strip(), bool(typed.get("is_full")))
+    text = view.read(student)[1].text
+    return giving.Change(student, seen, given, text, bool(typed.get("confirms")))
 
 
 def _text(name: str, within: Any = None) -> str:
     if within is None:
         within = request.json if request.method == "POST" else request.args
-    if not isinstance(value := within.get(name) or "", str):
+    if not isinstance(within, dict) or not isinstance(value := within.get(name) or "", str):
         abort(400, f"{name} must be text.")
     return value.replace("\0", "").encode(errors="replace").decode()
 
@@ -230,10 +214,6 @@ def _list(within: Any, name: str, kind: type) -> list[Any]:
 
 def _page() -> str:
     return f"{g.marker}/{_text('page')[:32]}"
-
-
-def _wants_names() -> bool:
-    return bool(_text("names"))
 
 
 def _require_instructor() -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+import msgspec
 from sqlalchemy import Connection, insert, select, update
 
 from ..errors import EigenlabError
@@ -19,6 +20,16 @@ _LONGEST_ITEM = 1000
 
 
 @dataclass(frozen=True)
+class Given:
+    """What a marker decides. With no tick and no adjustment, there is no mark by hand."""
+
+    ticks: tuple[str, ...] = ()
+    adjustment: float | None = None
+    comment: str = ""
+    is_full: bool = False  # full points, whatever becomes of the rubric
+
+
+@dataclass(frozen=True)
 class Rubric:
     items: tuple[Item, ...]
     out_of: float
@@ -28,22 +39,31 @@ class Rubric:
     @classmethod
     def from_guide(cls, question: Question) -> "Rubric":
         items = tuple(guide_items(question.graded))
-        return cls(items, question.points, guide=_digest(items))
-
-    @classmethod
-    def restored(cls, stored: dict[str, Any]) -> "Rubric":
-        return replace(cls(**stored), items=tuple(Item(**item) for item in stored["items"]))
+        return cls(items, question.points, guide=items_digest(items))
 
     @property
-    def version(self) -> str:
-        return _digest(self.items)
+    def wanted(self) -> list[Item]:
+        """All but partial credit and deductions."""
+        return [item for item in self.items if item.points > 0 and not item.instead_of]
 
-    def total(self, ticks: Sequence[str], adjustment: float | None) -> float | None:
+    def version(self, question: Question) -> str:
+        return f"{items_digest(self.items)}/{question.points:g}"
+
+    def completed(self, given: Given, points: float) -> Given:
+        """As it is stored: the ticks are in order, and full points have those of this rubric."""
+        if given.is_full:
+            rest = round(points - sum(item.points for item in self.wanted), 4)
+            ticks = tuple(item.id for item in self.wanted)
+            given = replace(given, ticks=ticks, adjustment=rest or (None if ticks else 0))
+        adjustment = None if given.adjustment is None else float(given.adjustment)
+        return replace(given, ticks=tuple(sorted(given.ticks)), adjustment=adjustment)
+
+    def total(self, given: Given) -> float | None:
         """None if nothing has been decided."""
-        if not ticks and adjustment is None:
+        if not given.ticks and given.adjustment is None:
             return None
-        earned = sum(item.points for item in self.items if item.id in ticks)
-        return round(earned + (adjustment or 0), 4) + 0.0  # which turns -0.0 into 0.0
+        earned = sum(item.points for item in self.items if item.id in given.ticks)
+        return round(earned + (given.adjustment or 0), 4) + 0.0  # which turns -0.0 into 0.0
 
     def refuse_impossible(self, ticks: Sequence[str]) -> None:
         ticked = [item for item in self.items if item.id in ticks]
@@ -65,7 +85,7 @@ def rubric_of(db: Connection, question: Question) -> Rubric:
 
 def stored_rubric(db: Connection, key: dict[str, str]) -> Rubric | None:
     stored = db.scalar(select(tables.rubrics.c.rubric).filter_by(**key))
-    return Rubric.restored(stored) if stored else None
+    return msgspec.convert(stored, Rubric) if stored else None
 
 
 def store_rubric(db: Connection, key: dict[str, str], rubric: Rubric) -> None:
@@ -108,5 +128,5 @@ def read_points(typed: Any) -> float | None:
     return float(text.replace(",", ".").replace(" ", "")) + 0.0
 
 
-def _digest(items: Sequence[Item]) -> str:
+def items_digest(items: Sequence[Item]) -> str:
     return digest(f"{item.id} {item.points:g} {item.text}" for item in items)[:12]

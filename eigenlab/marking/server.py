@@ -18,7 +18,7 @@ from .tables import writing
 
 LOOPBACK = "127.0.0.1"
 _USUAL_PORT = 8470
-_THREADS = 8
+_THREADS = 7  # each uses up to two of SQLAlchemy's 15 connections
 
 
 @dataclass
@@ -68,16 +68,16 @@ def opened(
         from waitress import create_server
 
         from .app import create_app
-        from .pile import Desk
+        from .snapshot import OpenAssignment
 
-        desk = Desk(course, assignment, stack.enter_context(database(course)))
-        for question in desk.pile.questions.values():
+        marking = OpenAssignment(course, assignment, stack.enter_context(database(course)))
+        for question in marking.snapshot.questions.values():
             if question.is_manual:
-                desk.pile.stack(question)
+                marking.snapshot.answers_to(question)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is no fault
-        server = create_server(create_app(desk), sockets=[listener], threads=_THREADS, ident="")
-        news = [*desk.news]
-        if not desk.pile.students:
+        server = create_server(create_app(marking), sockets=[listener], threads=_THREADS, ident="")
+        news = [*marking.news]
+        if not marking.snapshot.students:
             news.append(f"There is nothing to mark yet: run `eigenlab grade {assignment}`.")
         yield Site(address, tokens, stack.enter_context(closing(server)), news)
 

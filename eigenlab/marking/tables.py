@@ -12,7 +12,6 @@ from sqlalchemy import (
     Column,
     Connection,
     Engine,
-    Float,
     Index,
     Integer,
     String,
@@ -23,8 +22,8 @@ from sqlalchemy import (
     update,
 )
 
+from ..course.tables import decisions as decisions
 from ..course.tables import formats, schema
-from ..course.tables import workings as workings
 
 _one_writer = RLock()
 
@@ -47,19 +46,11 @@ marked_answers = _keyed(
     "assignment notebook cell student",
     Column("text", Text, nullable=False),
     Column("digest", String(64), nullable=False),
+    Column("files", String(64)),  # a digest of those handed in beside it
     Column("comment", Text, nullable=False),
 )
 
 markers = _keyed("marker", "assignment name", Column("token", String(64), nullable=False))
-
-# The answer that each open page shows.
-claims = _keyed(
-    "claim",
-    "assignment page",
-    *(Column(name, String(128), nullable=False) for name in ("notebook", "cell", "student")),
-    Column("marker", String(128), nullable=False),
-    Column("until", Float, nullable=False),
-)
 
 log = Table(
     "eigenlab_marking_log",

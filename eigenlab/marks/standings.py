@@ -11,7 +11,7 @@ from sqlalchemy import Connection, select
 from ..course import tables
 from ..course.database import database
 from ..course.released import Released
-from ..course.tables import workings
+from ..course.tables import INSTRUCTOR, threads
 from ..intake.people import People
 from ..version import __version__
 from .circumstances import add_circumstances, adjust
@@ -45,7 +45,7 @@ def read_standings(released: Released) -> Standings:
         with engine.connect() as db:
             people, marks = People.load(db), _marks(db, released.name)
             marked = marked_by_hand(db, released.name)
-            asked = select(workings.c.student, workings.c.cell).where(workings.c.flag != "")
+            asked = select(threads.c.student, threads.c.cell).filter_by(waits_for=INSTRUCTOR)
             questions = db.execute(asked.filter_by(assignment=released.name)).all()
     people.including([*course.students_in("submitted", released.name), *results])
     policy = LatePolicy(course, released.name, people)

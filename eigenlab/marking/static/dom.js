@@ -35,9 +35,16 @@ export function address({ notebook, cell }, code = "", filter = "") {
   return `#${new URLSearchParams(parts)}`;
 }
 
-export function openDialog(title, kind, ...children) {
+// Whatever the marker does to close a dialog goes through its `mayClose`.
+export function closeDialog() {
   const dialog = $("#dialog");
-  const close = h("button.plain", { onclick: () => dialog.close() }, "Close ", h("kbd", {}, "Esc"));
+  if (dialog.open && dialog.mayClose()) dialog.close();
+  return !dialog.open;
+}
+
+export function openDialog(title, kind, ...children) {
+  const dialog = Object.assign($("#dialog"), { mayClose: () => true });
+  const close = h("button.plain", { onclick: closeDialog }, "Close ", h("kbd", {}, "Esc"));
   const body = h("div.body", { tabIndex: -1 }, children);
   dialog.className = kind;
   fill(dialog, h("div.toolbar", {}, h("h2", { id: "dialog-title" }, title), close), body);
@@ -56,6 +63,6 @@ export function logTable(log, withPlace) {
       h("td.quiet", {}, when(entry.time)),
       h("td", {}, entry.marker),
       withPlace && h("td", {}, place(entry)),
-      h("td", {}, entry.what, !withPlace && entry.comment && h("div.quiet.typed", {}, entry.comment)));
+      h("td", {}, entry.what, !withPlace && entry.text && h("div.quiet.typed", {}, entry.text)));
   return h("table.log", {}, h("tbody", {}, log.map(row)));
 }

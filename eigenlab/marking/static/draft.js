@@ -1,16 +1,17 @@
 // The mark on the open answer, on its way to the gradebook.
 //
-// A change is kept in the browser's storage until the server says that it is on disk.
+// A change is kept in the browser's storage until the server says that it is on disk. It names
+// what the marker has seen, and only they can move that on: news from the server is a clash.
 
 import { Failure, post } from "./server.js";
 
 const RETRY_MS = 2000;
-const PREFIX = `unsaved ${location.pathname} `;
+const PREFIX = `unsaved mark ${location.pathname} `;
 
 const number = (typed) => (String(typed ?? "").trim() ? +String(typed).replace(",", ".").replace("−", "-") : null);
-const essence = (given) =>
-  JSON.stringify([[...given.ticks].sort(), number(given.adjustment), given.comment.trim(), given.flag.trim()]);
-const answerOf = (seen) => seen.split(":")[0];
+const editable = (given) => ({ ...given, adjustment: String(given.adjustment ?? "") });
+export const decision = (given) => JSON.stringify(given.is_full || [[...given.ticks].sort(), number(given.adjustment)]);
+const essence = (given) => decision(given) + given.comment.trim();
 
 export function leftUnsaved() {
   const key = Object.keys(localStorage).find((name) => name.startsWith(PREFIX));
@@ -20,39 +21,54 @@ export function leftUnsaved() {
 export class Draft {
   // `state` is "saved", "saving", "waiting" (for the server), "refused" or "clash".
   constructor(question, saved, onChange) {
-    Object.assign(this, { question, onChange, sent: [], edits: 0 });
+    Object.assign(this, { question, onChange, saved, given: editable(saved.given), state: "saved", sent: [], edits: 0 });
+    this.seen = { ...saved.seen, rubric: question.rubric.version };
     this.key = PREFIX + JSON.stringify([question.notebook, question.cell, saved.code]);
-    const kept = localStorage[this.key];
-    this.adopt(saved);
-    if (kept) {
-      const { given, seen, sent, confirms } = JSON.parse(kept);
-      Object.assign(this, { seen, sent, confirms });
+    if (localStorage[this.key]) {
+      const { given, before, seen, sent, confirms } = JSON.parse(localStorage[this.key]);
+      Object.assign(this, { seen, sent, confirms, saved: { ...saved, given: before } });
       queueMicrotask(() => this.change(given));
+    } else {
+      this.learn(saved);
     }
   }
 
-  adopt(saved) {
-    const adjustment = String(saved.given.adjustment ?? "");
-    Object.assign(this, { saved, seen: saved.seen, given: { ...saved.given, adjustment } });
-    Object.assign(this, { state: "saved", reason: "", confirms: false, sent: [] });
+  // Take in what the server has now.
+  learn(theirs) {
+    const changed = ["answer", "files", "rubric", "mark"].find((part) => theirs.seen[part] !== this.seen[part]);
+    if (changed) Object.assign(this, { theirs, changed, state: "clash" });
+    else this.saved = theirs;
+  }
+
+  // The comment, if this marker has changed it.
+  get ownComment() {
+    return this.given.comment.trim() === this.saved.given.comment ? undefined : this.given.comment;
+  }
+
+  get hasOwnMark() {
+    return this.confirms || decision(this.given) !== decision(this.saved.given);
   }
 
   discard() {
     clearTimeout(this.timer);
     localStorage.removeItem(this.key);
-    this.adopt(this.theirs ?? this.saved);
-    this.theirs = null;
+    Object.assign(this, { given: editable(this.saved.given), isUnsaved: false, confirms: false, sent: [] });
+    if (this.state !== "clash") this.state = "saved";
     this.onChange();
   }
 
+  // What this marker has not touched stays theirs.
   insist() {
-    Object.assign(this, { saved: this.theirs, seen: this.theirs.seen, theirs: null, state: "saving" });
-    this.change({});
+    const { theirs, hasOwnMark, ownComment } = this;
+    const given = { ...(hasOwnMark ? this.given : editable(theirs.given)), comment: ownComment ?? theirs.given.comment };
+    Object.assign(this, { saved: theirs, seen: theirs.seen, state: "saving" });
+    this.change(given);
   }
 
   change(values, pause = 0) {
     Object.assign(this.given, values);
     this.edits += 1;
+    this.isUnsaved = true;
     this.keep();
     if (this.state !== "clash") {
       if (this.state !== "waiting") this.state = "saving";
@@ -63,8 +79,8 @@ export class Draft {
   }
 
   keep() {
-    const { question: { notebook, cell }, saved: { code }, given, seen, sent, confirms } = this;
-    localStorage[this.key] = JSON.stringify({ notebook, cell, code, given, seen, sent, confirms });
+    const { question: { notebook, cell }, saved: { code, given: before }, given, seen, sent, confirms } = this;
+    localStorage[this.key] = JSON.stringify({ notebook, cell, code, given, before, seen, sent, confirms });
   }
 
   // Resolves to whether everything is on disk.
@@ -75,7 +91,7 @@ export class Draft {
       await this.sending;
       if (this.state === "waiting") break;
     }
-    return this.state === "saved";
+    return !this.isUnsaved;
   }
 
   async send() {
@@ -84,9 +100,8 @@ export class Draft {
     this.keep();
     try {
       const saved = await post("mark", { notebook, cell, changes: [{ ...this.given, code, seen, confirms }] });
-      Object.assign(this, { saved, seen: saved.seen, sent: [], reason: "" });
-      this.state = edits === this.edits ? "saved" : "saving";
-      if (this.state === "saved") localStorage.removeItem(this.key);
+      Object.assign(this, { saved, seen: saved.seen, sent: [], state: "saving" });
+      if (edits === this.edits) this.discard();
       else this.keep();
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
@@ -96,7 +111,6 @@ export class Draft {
   }
 
   fail(error, edits) {
-    const theirs = error.data;
     this.reason = error.message;
     if (error.mayPass) {
       this.state = "waiting";
@@ -104,11 +118,11 @@ export class Draft {
     } else if (error.status !== 409) {
       this.state = edits === this.edits ? "refused" : "saving";
       this.isLockedOut = error.status === 403;
-    } else if (answerOf(theirs.seen) === answerOf(this.seen) && this.sent.includes(essence(theirs.given))) {
-      // An earlier try did arrive, and only its reply was lost.
-      Object.assign(this, { seen: theirs.seen, state: "saving" });
     } else {
-      Object.assign(this, { theirs, state: "clash", hasNewAnswer: answerOf(theirs.seen) !== answerOf(this.seen) });
+      // An earlier try may have arrived, and only its reply been lost.
+      if (this.sent.slice(0, -1).includes(essence(error.data.given))) this.seen = { ...this.seen, mark: error.data.seen.mark };
+      this.state = "saving";
+      this.learn(error.data);
     }
   }
 }

@@ -1,6 +1,7 @@
 // A question's answers as a list, and the filters for reviewing them.
 
 import { count, figure, fill, h, openDialog } from "./dom.js";
+import { INSTRUCTOR, me } from "./thread.js";
 
 export function filters(question) {
   const markers = new Set(question.answers.map((row) => row.marker).filter(Boolean));
@@ -8,7 +9,8 @@ export function filters(question) {
   return new Map([
     ["", "All answers"],
     ["open", "Unmarked"],
-    ["flagged", "Asked the instructor"],
+    [`for:${me}`, "Replies for you"],
+    [`for:${INSTRUCTOR}`, "With the instructor"],
     ["outdated", "Changed since marking"],
     ["short", "Less than full points"],
     ...items.map(([id, text]) => [`with:${id}`, `With ${text}`]),
@@ -21,7 +23,7 @@ export function matches(row, filter, question) {
   const [kind, value] = filter.split(/:(.*)/s);
   return {
     open: row.is_open,
-    flagged: row.is_flagged,
+    for: row.waits_for === value,
     outdated: row.is_outdated,
     short: row.points !== null && row.points < question.points,
     with: row.ticks.includes(value),
@@ -44,7 +46,7 @@ export function openList({ question, filter, answer }, choose) {
       h("button.row", { "aria-current": row.code === answer?.code, onclick: () => (dialog.close(), choose(row.code, select.value)) },
         h("span.quiet", {}, row.name || row.code.slice(0, 5)),
         h("span", {}, row.excerpt),
-        h("span.quiet", {}, [row.is_flagged && "asked", row.is_outdated && "changed", row.marker].filter(Boolean).join(", ")),
+        h("span.quiet", {}, [row.waits_for && `with ${row.waits_for}`, row.is_outdated && "changed", row.marker].filter(Boolean).join(", ")),
         h("b", {}, row.points === null ? "–" : figure(row.points)));
     fill(rows, matching(select.value).map(button));
   }

@@ -1,11 +1,13 @@
 // The address says what is shown, and every button is a key.
 
-import { answerKeys, close, desk, keys, open, settled } from "./desk.js";
-import { $, address, openDialog } from "./dom.js";
+import { answerKeys, close, view, keys, leaving, open, pulse } from "./question.js";
+import { $, address, closeDialog, h, openDialog } from "./dom.js";
 import { leftUnsaved } from "./draft.js";
-import { showOverview } from "./overview.js";
-import { inTurn, post, trouble } from "./server.js";
+import { refreshOverview, showOverview } from "./overview.js";
+import { Failure, get, inTurn, post, trouble } from "./server.js";
 
+const PULSE_MS = 5000;
+const BOXES = { c: "#comment", p: "#adjustment", q: "#message" };
 const root = document.documentElement;
 
 const everywhere = {
@@ -17,30 +19,48 @@ const everywhere = {
   },
 };
 
-// While a key that opens a box waits its turn, what is typed belongs in that box.
-let isBoxComing = false;
-
 function press(key) {
-  const done = inTurn(() => (everywhere[key] ?? (desk.question && keys[key]) ?? (desk.answer && answerKeys[key]))?.());
-  if ("cpqel".includes(key)) {
-    isBoxComing = true;
-    done.then(() => (isBoxComing = false));
-  }
+  if (key in BOXES) return typeInto($(BOXES[key]));
+  // A key that was pressed before a dialog appeared was not meant for what comes of it.
+  inTurn(() => $("#dialog").open || (everywhere[key] ?? (view.question && keys[key]) ?? (view.answer && answerKeys[key]))?.());
+}
+
+// The box may belong to an answer that is still on its way. Until its turn, a real box takes the
+// typing, so that deleting, pasting and accents all work. If its turn never comes, the text stays.
+function typeInto(box) {
+  const early = h("textarea.early", { "aria-label": "Typed ahead", "data-for": box.id });
+  document.body.append(early);
+  early.focus();
+  let isStranded = false;
+  early.onblur = () => isStranded && queueMicrotask(() => early.remove());
+  inTurn(() => {
+    if (!view.answer || box.disabled || $("#dialog").open) throw new Failure("What you typed has no box to go to here.");
+    const focused = document.activeElement;
+    if (box.id === "message") $("#thread").hidden = false;
+    box.focus();
+    if (box.id === "adjustment") box.select();
+    if (early.value) document.execCommand("insertText", false, early.value);
+    if (focused !== early) (focused === document.body ? $("#scroller") : focused).focus();
+    early.remove();
+  }).then(() => {
+    isStranded = true;
+    if (!early.value && document.activeElement !== early) early.remove();
+  });
 }
 
 async function follow(hash) {
   const place = Object.fromEntries(new URLSearchParams(hash.slice(1)));
-  $("#dialog").close();
   try {
+    if (!closeDialog()) throw new Failure("");
     if (place.cell) return await open(place);
-    await settled();
-    await showOverview();
+    const overview = await leaving(() => get("overview"));
     close();
+    showOverview(overview);
     trouble();
     await post("leave");
   } catch (error) {
-    if (desk.question) history.replaceState(null, "", address(desk.question, desk.answer?.code, desk.filter));
-    else if (place.cell) await showOverview();
+    if (view.question) history.replaceState(null, "", address(view.question, view.answer?.code, view.filter));
+    else if (place.cell) showOverview(await get("overview"));
     throw error;
   }
 }
@@ -52,21 +72,20 @@ addEventListener("keydown", (event) => {
   const key = isDigit ? code.at(-1) : event.key.length === 1 ? event.key.toLowerCase() : event.key;
   const hasCommand = event.metaKey || (event.ctrlKey && !event.getModifierState("AltGraph"));
   if ($("#dialog").open) {
-    if (key === "n" && !hasCommand && $("#dialog").className === "notebook") $("#dialog").close();
+    if (key !== "Escape" && !(key === "n" && !hasCommand && $("#dialog").className === "notebook")) return;
+    event.preventDefault();
+    closeDialog();
   } else if (target.matches("textarea, input:not([type=checkbox])")) {
-    const isDone = key === "Enter" && (hasCommand || target.id === "adjustment");
-    if (!desk.question || !(isDone || key === "Escape")) return;
+    const isDone = key === "Enter" && (hasCommand || (target.dataset.for ?? target.id) === "adjustment");
+    if (!view.question || !(isDone || key === "Escape")) return;
     event.preventDefault();
     $("#scroller").focus();
     if (isDone) press("Enter");
-  } else if (isBoxComing && !hasCommand) {
-    event.preventDefault();
-    if (event.key.length === 1) inTurn(() => document.execCommand("insertText", false, event.key));
   } else if (hasCommand || (event.altKey && key.length > 1)) {
-    if (key === "z" && desk.question) press("u");
+    if (key === "z" && view.question) press("u");
   } else if (key === "Enter" && target.matches("a, summary, button:not(.item)")) {
     // It presses what has the focus, as on any page.
-  } else if (key in everywhere || (desk.question && (key in keys || key in answerKeys))) {
+  } else if (key in everywhere || (view.question && (key in keys || key in answerKeys || key in BOXES))) {
     event.preventDefault();
     if (!event.repeat) press(key);
   }
@@ -75,12 +94,17 @@ addEventListener("keydown", (event) => {
 addEventListener("click", (event) => {
   const button = event.target.closest("button");
   // After a click, Enter should go on, and not press the same button again.
-  if (event.detail && button?.closest("#desk, header")) $("#scroller").focus();
+  if (event.detail && button?.closest("#question, header")) $("#scroller").focus();
   if (button?.dataset.key) press(button.dataset.key);
 });
 
-$("#dialog").addEventListener("close", () => desk.question && $("#scroller").focus());
+$("#dialog").addEventListener("close", () => view.question && !document.activeElement.matches("textarea, #adjustment") && $("#scroller").focus());
 addEventListener("hashchange", (event) => inTurn(() => follow(new URL(event.newURL).hash)));
+
+// A server that is away is reported when something is to be saved. A refusal is reported now.
+const listen = () => (view.question ? pulse() : refreshOverview()).catch((error) => error.mayPass || trouble(error.message));
+setInterval(listen, PULSE_MS);
+addEventListener("focus", listen);
 
 if (localStorage.theme) root.dataset.theme = localStorage.theme;
 const unsaved = leftUnsaved();

@@ -2,23 +2,42 @@
 
 import { $, address, count, figure, fill, h, logTable } from "./dom.js";
 import { get, inTurn, post } from "./server.js";
+import { INSTRUCTOR, forMe, me, showInbox } from "./thread.js";
 
-const isInstructor = !!document.body.dataset.instructor;
-const change = (route, values) => inTurn(async () => (await post(route, values), showOverview()));
+const REFRESH_MS = 15_000;  // it reads every mark of the class
+const isInstructor = me === INSTRUCTOR;
+let [shown, readAt] = ["", 0];
+
+const change = (route, values) => inTurn(async () => (await post(route, values), showOverview(await get("overview"))));
 const table = (headings, rows) =>
   h("div.card", {}, h("table", {}, h("thead", {}, h("tr", {}, headings.map((text) => h("th", {}, text)))), h("tbody", {}, rows)));
 const name = (question) => h("td", {}, h("a", { href: address(question) }, question.title), h("small.quiet", {}, ` ${question.notebook}`));
 const mean = (question) => h("td", {}, question.mean === null ? "–" : figure(question.mean, 1), h("span.quiet", {}, ` / ${figure(question.points)}`));
 
-export async function showOverview() {
-  const { questions, students, ungraded, links, log } = await get("overview");
+export async function refreshOverview() {
+  if (document.hidden || Date.now() - readAt < REFRESH_MS) return;
+  const asked = (readAt = Date.now());
+  const overview = await get("overview");
+  const isInUse = $("#overview").hidden || $("#new-marker")?.value || document.activeElement.matches("input.link");
+  if (!isInUse && asked === readAt && JSON.stringify(overview) !== shown) showOverview(overview);
+}
+
+function threads(question) {
+  const link = (turn, text) => question.turns[turn] && [h("a.flag", { href: address(question, "", `for:${turn}`) }, text(question.turns[turn])), " "];
+  return [link(me, forMe), !isInstructor && link(INSTRUCTOR, (n) => `${n} with the instructor`)];
+}
+
+export function showOverview(overview) {
+  const { questions, students, ungraded, links, log, inbox } = overview;
+  [shown, readAt] = [JSON.stringify(overview), Date.now()];
+  showInbox(inbox);
   const written = questions.filter((question) => question.is_manual);
   const left = written.reduce((sum, question) => sum + question.open, 0);
-  const first = written.find((question) => question.open > question.flagged);
+  const first = written.find((question) => (isInstructor ? question.open : question.free) > 0);
   const focused = document.activeElement.id;
   fill($("#place"));
   fill($("#saving"));
-  $("#desk").hidden = true;
+  $("#question").hidden = true;
   fill($("#overview"),
     h("div.toolbar", {},
       h("h1", {}, left ? `${count(left, "answer")} to mark` : "Nothing is left to mark", h("small.quiet", {}, ` in ${count(students, "hand-in")}`)),
@@ -31,8 +50,8 @@ export async function showOverview() {
     h("h2", {}, "Latest changes"),
     h("div.card", {}, logTable(log, true)),
   ).hidden = false;
-  (document.getElementById(focused) ?? $("#start"))?.focus();
-  if (!$("#overview").contains(document.activeElement)) $("#start")?.focus();
+  (document.getElementById(focused) ?? $("#start"))?.focus({ preventScroll: true });
+  if (!$("#overview").contains(document.activeElement)) $("#start")?.focus({ preventScroll: true });
 }
 
 function progress(questions) {
@@ -46,10 +65,10 @@ function progress(questions) {
     h("tr", {}, name(question),
       h("td", {}, h("progress", { max: question.count || 1, value: question.count - question.open }), ` ${question.count - question.open} of ${question.count}`),
       mean(question),
-      h("td", {}, question.flagged > 0 && h("a.flag", { href: address(question, "", "flagged") }, count(question.flagged, "question"))),
+      h("td", {}, threads(question)),
       isInstructor && h("td", {}, wording([question], `wording-${place}`)));
   const last = isInstructor ? [wording(questions, "wording", "Wording in feedback")] : [];
-  return table(["Question", "Marked", "Mean", "For the instructor", ...last], questions.map(row));
+  return table(["Question", "Marked", "Mean", "Questions and replies", ...last], questions.map(row));
 }
 
 function comparison(questions) {
@@ -71,8 +90,8 @@ function automatic(questions) {
       h("td", {}, question.markers.reduce((sum, [, marked]) => sum + marked, 0) || ""),
       h("td", {}, question.mean < question.points && h("a", { href: address(question, "", "short") }, "Those who lost points")),
       h("td", {}, question.open > 0 && h("a.flag", { href: address(question, "", "open") }, `${question.open} changed`), " ",
-        question.flagged > 0 && h("a.flag", { href: address(question, "", "flagged") }, count(question.flagged, "question"))));
-  const open = questions.some((question) => question.open || question.flagged);
+        threads(question)));
+  const open = $("#overview details")?.open || questions.some((question) => question.open || threads(question).some(Boolean));
   return questions.length > 0 && h("details", { open },
     h("summary", {}, h("h2", {}, `Automatic marks: review or overrule ${count(questions.length, "test")}`)),
     table(["Test", "Mean", "Overruled", "", ""], questions.map(row)));

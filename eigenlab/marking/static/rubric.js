@@ -11,6 +11,7 @@ export function openRubric(question, rubric, done, warning = "") {
   const form = h("form", { onsubmit: send, oninput: edited }, rows, outcome, h("div.pair", {}, add, submit));
   const advice = `Out of ${figure(question.points)}. Points below zero make a deduction.`;
   const dialog = openDialog(`Rubric for ${question.title}`, "rubric", h("p.quiet", {}, advice), form);
+  const typed = () => [...rows.children].map((row) => row.read());
   let told = null;
 
   function edited() {
@@ -32,11 +33,11 @@ export function openRubric(question, rubric, done, warning = "") {
 
   async function send(event) {
     event.preventDefault();
-    const items = [...rows.children].map((row) => row.read());
+    const items = typed();
     const { notebook, cell } = question;
     try {
       const reply = await post("rubric", { notebook, cell, items, told, version: rubric.version });
-      if (reply.done) return dialog.close(), done();
+      if (reply.done) return dialog.close(), done(reply.done);
       if (reply.clash) return showClash(reply.clash, items);
       if (reply.outside.length) return showOutside(reply.outside);
       told = reply.effect;
@@ -64,4 +65,6 @@ export function openRubric(question, rubric, done, warning = "") {
   const boxes = rubric.items.map(addRow);
   (boxes[0] ?? addRow({ text: "" })).focus();
   fill(outcome, shown);
+  const atFirst = JSON.stringify(typed());
+  dialog.mayClose = () => JSON.stringify(typed()) === atFirst || confirm("Close the rubric, and lose your changes to it?");
 }
