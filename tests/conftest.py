@@ -1,5 +1,6 @@
 import pytest
 
+from .marking import graded_class
 from .support import Classroom, eigenlab
 from .verdicts import QuickClassroom
 
@@ -18,6 +19,11 @@ def small(small_template, tmp_path):
 def quick(small):
     """The same course, whose `grade()` stores verdicts and runs nothing."""
     return QuickClassroom(small.root, small.assignment)
+
+
+@pytest.fixture(scope="session")
+def graded_template(tmp_path_factory):
+    return graded_class(tmp_path_factory.mktemp("graded"))
 
 
 @pytest.fixture(scope="session")

@@ -33,6 +33,15 @@ def graded_class(root):
     return room
 
 
+def by_hand(room, cell="explain"):
+    marks = {name: s.marks["work", cell].given for name, s in room.standings().items()}
+    return {name: points for name, points in marks.items() if points is not None}
+
+
+def repointed(*points):
+    return lambda items: [item | {"points": p} for item, p in zip(items, points, strict=True)]
+
+
 class Marker:
     def __init__(self, opened, token):
         self.opened, self.token, self.client = opened, token, create_app(opened).test_client()
@@ -54,6 +63,14 @@ class Marker:
     def mark(self, student, *numbers, **given):
         reply = self.save(self.open(student), *numbers, **given)
         assert reply.status_code == 200, reply.json
+        self.post("leave")
+        return reply.json
+
+    def say(self, student, text):
+        answer = self.open(student)
+        reply = self.post("say", code=answer["code"], text=text, seen=len(answer["thread"]))
+        assert reply.status_code == 200, reply.json
+        self.post("leave")
         return reply.json
 
     def revise(self, change, confirm=True):

@@ -3,14 +3,11 @@
 import json
 import re
 import shutil
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from itertools import takewhile
 from unittest import mock
 
 import pytest
 from bs4 import BeautifulSoup
-from playwright.sync_api import expect
 
 from eigenlab.course.database import transaction
 from eigenlab.marking import revising
@@ -19,37 +16,21 @@ from eigenlab.marking.guides import guide_items
 from eigenlab.marking.similarity import by_similarity
 from eigenlab.notebooks.master import MasterCell, Role
 
-from .marking import QUESTION, WRITTEN, graded_class, markers
-from .support import BIN, REPO, RIGHT
-from .test_browser import page  # noqa: F401
-from .test_browser import pytestmark as needs_chromium
+from .marking import QUESTION, WRITTEN, by_hand, markers, repointed
+from .support import REPO, RIGHT
 
 RUBRIC = "rubrics/hw/work/explain.toml"
 
 
-@pytest.fixture(scope="module")
-def template(tmp_path_factory):
-    return graded_class(tmp_path_factory.mktemp("marking"))
-
-
 @pytest.fixture
-def room(template, tmp_path):
-    return template.copy_to(tmp_path / "course")
+def room(graded_template, tmp_path):
+    return graded_template.copy_to(tmp_path / "course")
 
 
 @pytest.fixture
 def team(room):
     with markers(room) as both:
         yield both
-
-
-def by_hand(room, cell="explain"):
-    marks = {name: s.marks["work", cell].given for name, s in room.standings().items()}
-    return {name: points for name, points in marks.items() if points is not None}
-
-
-def repointed(*points):
-    return lambda items: [item | {"points": p} for item, p in zip(items, points, strict=True)]
 
 
 def feedback_text(room, student):
@@ -188,7 +169,7 @@ def test_marks_follow_the_rubric_but_formgraders_stay(room, team):
     assert "clash" in instructor.post("rubric", items=[], version=shown["rubric"]["version"]).json
 
 
-def test_a_rubrics_file_catches_up_is_edited_and_carries_over(room, template, tmp_path):
+def test_a_rubrics_file_catches_up_is_edited_and_carries_over(room, graded_template, tmp_path):
     path = room.root / RUBRIC
     with markers(room) as (instructor, _):
         instructor.mark("sample-1", 1)
@@ -202,7 +183,7 @@ def test_a_rubrics_file_catches_up_is_edited_and_carries_over(room, template, tm
         assert "moved 1 of the marks" in instructor.opened.news[0]
     assert by_hand(room) == {"sample-1": 1.5}
 
-    next_term = template.copy_to(tmp_path / "next")
+    next_term = graded_template.copy_to(tmp_path / "next")
     shutil.copytree(room.root / "rubrics", next_term.root / "rubrics")
     with markers(next_term) as (instructor, _):
         assert instructor.mark("sample-1", 1)["by_hand"] == 1.5
@@ -275,73 +256,103 @@ def test_every_route_needs_a_link_and_the_same_site(room, team):
     assert other.get("").status_code == 403 and instructor.get("").status_code == 200
 
 
-def serve(room):
-    command = [BIN / "eigenlab", "mark", "hw", "--no-browser", "--marker", "Sample marker"]
-    port = [] if (room.root / ".eigenlab/marking").exists() else ["--port", "0"]
-    server = subprocess.Popen(command + port, cwd=room.root, stdout=subprocess.PIPE, text=True)
-    with server.stdout:
-        lines = list(takewhile(lambda line: "Ctrl+C" not in line, server.stdout))
-    return server, re.findall(r"http://127\.0\.0\.1\S+", "".join(lines))
+def test_a_write_is_refused_whole_if_anything_that_was_seen_has_changed(room, team):
+    instructor, other = team
+
+    def both(seen):
+        ticks = [seen["rubric"]["items"][0]["id"]]
+        answers = [seen, *seen["identical"]]
+        changes = [{"code": a["code"], "seen": a["seen"], "ticks": ticks} for a in answers]
+        return other.post("mark", changes=changes)
+
+    seen = other.open("sample-1")
+    instructor.mark("sample-2", adjustment="3.5")
+    assert "The mark has been changed" in both(seen).json["error"]
+    seen = other.open("sample-1")
+    instructor.revise(repointed(2, 1, 2))
+    assert "The rubric has been changed" in both(seen).json["error"]
+    seen = other.open("sample-1")
+    room.hand_in("sample-2", room.filled(RIGHT))
+    room.grade()
+    assert "a different answer" in both(seen).json["error"]
+    assert by_hand(room) == {"sample-2": 3.5}
+    assert other.post("mark", changes=[{"code": seen["code"], "seen": "x"}]).status_code == 400
 
 
-@needs_chromium
-def test_a_class_is_marked_by_keyboard_though_the_server_is_killed(room, page):  # noqa: F811
-    def press(*keys):
-        for key in keys:
-            page.keyboard.press(key)
+def test_files_beside_an_answer_are_part_of_it(room, team):
+    instructor = team[0]
+    instructor.mark("sample-1", 1)
+    seen = instructor.open("sample-1")
+    assert len(seen["identical"]) == 1 and not seen["has_new_files"]
+    room.hand_in("sample-1", b"A proof.", "proof.pdf")
+    room.grade()
+    assert "A file that was handed in" in instructor.save(seen, 3).json["error"]
+    shown = instructor.open("sample-1")
+    assert shown["is_outdated"] and shown["has_new_files"] and "difference" not in shown
+    assert shown["identical"] == []
+    room.hand_in("sample-2", b"A proof.", "proof.pdf")
+    room.grade()
+    assert len(instructor.open("sample-1")["identical"]) == 1
 
-    def choose(text):
-        press("l")
-        page.locator(".row", has_text=text).first.click()
-        expect(page.locator("#answer")).to_contain_text(text)
 
-    server, links = serve(room)
-    try:
-        page.goto(links[1])
-        expect(page.locator("header")).to_contain_text("Sample <course>")
-        expect(page.locator("#start")).to_be_focused()
-        press("Enter")
-        expect(page.locator("#model")).to_contain_text("Model prose")
-        choose("I guessed")
-        assert page.locator("#answer msup").count() == 1 and page.evaluate("window.ran") is None
-        press("p", *"4,5", "Enter")
-        expect(page.locator("#refusal")).to_contain_text("That makes 4.5")
-        press("u", "1", "2", "c", *"of u", "Escape")
-        expect(page.locator("#saving")).to_have_text("Saved")
-        assert by_hand(room) == {"sample-3": 1} and page.input_value("#comment") == "of u"
+def test_full_points_stay_full_whatever_becomes_of_the_rubric(room, team):
+    instructor = team[0]
+    instructor.mark("sample-1", is_full=True)
+    instructor.mark("sample-3", 1, 3)
+    instructor.revise(
+        lambda items: [*repointed(2.5, 1, 1)(items), {"points": 0.5, "text": "is brief"}]
+    )
+    assert by_hand(room) == {"sample-1": 4, "sample-3": 3.5}
+    earned = items_earned(room.released())["sample-1"]["work", "explain"]
+    assert (len(earned.ticked), earned.missed, earned.adjustment) == (3, [], 0)
+    for change in (repointed(4, 1, 0, 4), lambda _: []):
+        instructor.revise(change)
+        assert by_hand(room)["sample-1"] == 4
 
-        room.mark("sample-3", 4)
-        press("3")
-        expect(page.locator("#trouble")).to_contain_text("Formgrader has given this answer 4")
-        assert by_hand(room) == {"sample-3": 4}
-        page.get_by_text("Replace it with mine").click()
-        choose("times the value")
 
-        server.kill()
-        server.wait()
-        press("1", "Enter")
-        expect(page.locator("#trouble")).to_contain_text("Not saved. The server cannot be reached")
-        server, again = serve(room)
-        assert again == links
-        expect(page.locator("#saving")).to_have_text("Saved")
-        press("Enter", "f", "a")
-        expect(page.get_by_text("Nothing is left to mark here")).to_be_visible()
-        assert by_hand(room) == {"sample-1": 4, "sample-2": 4, "sample-3": 2, "sample-4": 3}
+def test_a_question_is_a_thread_that_the_student_never_sees(room, team):
+    instructor, other = team
 
-        press("e")
-        page.get_by_label("Points", exact=True).first.fill("2,5")
-        press("Enter")
-        expect(page.get_by_text("3 marks will move")).to_be_visible()
-        press("Enter")
-        expect(page.locator("#dialog")).to_be_hidden()
-        assert by_hand(room)["sample-4"] == 2.5
-        press("l")
-        page.locator("select").select_option(label="Without item 3: gives the factor (1)")
-        page.locator(".row").click()
-        expect(page.locator("#score")).to_contain_text("2.5 / 4")
-        press("n")
-        expect(page.locator("#dialog .here")).to_be_in_viewport()
-        assert page.outside == []
-    finally:
-        server.kill()
-        server.wait()
+    def state(marker):
+        overview = marker.get("overview").json
+        question = next(q for q in overview["questions"] if q["is_manual"])
+        return len(overview["inbox"]), question["open"], question["free"]
+
+    for student in ("sample-1", "sample-2", "sample-4"):
+        other.mark(student, 1)
+    other.say("sample-3", "Is a guess worth zebras?")
+    assert (state(instructor), state(other)) == ((1, 1, 0), (0, 1, 0))
+    instructor.post("leave")
+    assert other.post("answer").json == {"left": 1}
+    assert instructor.post("answer").json["thread"][0]["marker"] == "Sample marker"
+    assert room.exported()["sample-3"]["status"] == "needs-marking"
+    assert "a marker has a question" in room.standings()["sample-3"].attention[0]
+
+    code = other.open("sample-3")["code"]
+    assert instructor.post("say", code=code, text="", seen=0).status_code == 409
+    instructor.say("sample-3", "No zebras.")
+    instructor.say("sample-3", "")  # the reply must still reach whoever asked
+    assert (state(instructor), state(other)) == ((0, 1, 1), (1, 1, 1))
+    other.mark("sample-3", adjustment="0")
+    assert len(other.say("sample-3", "")["thread"]) == 4 and state(other) == (0, 0, 0)
+    texts = [entry["text"] for entry in other.get("history", code=code).json["log"]]
+    assert list(filter(None, texts)) == ["No zebras.", "Is a guess worth zebras?"]
+    assert "zebras" not in feedback_text(room, "sample-3") + str(room.exported())
+
+
+def test_a_comment_goes_with_the_last_overruling_of_its_answer(team):
+    def write(cell, adjustment):
+        shown = team[0].open("sample-1", cell=cell)
+        reply = team[0].save(shown, cell=cell, adjustment=adjustment, comment="Too slow.")
+        return reply.json["given"]["comment"]
+
+    assert write("test_double", "1") == write("test_double_arrays", "0") == "Too slow."
+    assert (write("test_double", ""), write("test_double_arrays", "")) == ("Too slow.", "")
+    assert team[0].post("undo").json["what"] == "no mark, was 0; removed the comment"
+    assert team[0].open("sample-1", cell="test_double")["given"]["comment"] == "Too slow."
+
+
+def test_a_test_goes_by_its_exercises_title(room, team):
+    first, second, _ = (exercise.title for exercise in room.released().exercises)
+    titles = [question["title"] for question in team[0].get("overview").json["questions"]]
+    assert titles[:3] == [f"{first}, test 1", f"{first}, test 2", second]
