@@ -1,4 +1,4 @@
-"""`make bench`: plain nbgrader, eigenlab, a regrade and the floor, side by side."""
+"""`make bench`: plain nbgrader, eigenlab and the floor, side by side."""
 
 import argparse
 import compileall
@@ -7,9 +7,12 @@ import re
 import shutil
 import sysconfig
 import tempfile
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
+from itertools import combinations
 from pathlib import Path
 
+import nbformat
 from joblib import cpu_count
 from nbgrader.api import Gradebook
 
@@ -18,8 +21,8 @@ from eigenlab.authoring.samples import hand_in, model_answers
 from eigenlab.commands.init import init
 from eigenlab.commands.release import release
 from eigenlab.course.bank import bank_files, load_bank
-from eigenlab.course.folder import CourseFolder
 from eigenlab.course.released import Released
+from eigenlab.course.template import TEMPLATE
 from eigenlab.kernel import pool
 from eigenlab.notebooks.master import NOT_IN_GRADING, Master
 
@@ -27,33 +30,35 @@ from .floor import computing_time
 from .measure import measure
 
 # No other function calls these, so a mistake in one costs the same under plain nbgrader.
-_LEAVES = {"spring": "variance_along", "pca": "reconstruction_errors", "nmf": "normalize_nmf"}
+_LEAVES = ("variance_along", "reconstruction_errors", "normalize_nmf")
 
 Work = list[tuple[Master, dict[str, str]]]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("assignments", nargs="*", default=["pca", "nmf"])
-    parser.add_argument("--students", type=int, default=20)
+    parser.add_argument("cases", nargs="*", default=["pca", "nmf", "mistakes", "ordinary"])
+    parser.add_argument("--students", type=int, default=20, help="five times as many if ordinary")
     parser.add_argument("--skip-nbgrader", action="store_true", help="for profiling eigenlab")
     options = parser.parse_args()
     for folder in (sysconfig.get_path("purelib"), Path(eigenlab.__file__).parent):
         compileall.compile_dir(folder, quiet=2, workers=0)
-    for assignment in options.assignments:
+    for case in options.cases:
         with tempfile.TemporaryDirectory() as scratch:
-            compare(Path(scratch), assignment, options.students, not options.skip_nbgrader)
+            if case == "mistakes":
+                cost_of_mistakes(Path(scratch), options.students)
+            else:
+                count = options.students * (5 if case == "ordinary" else 1)
+                against_nbgrader(Path(scratch), case, count, not options.skip_nbgrader)
 
 
-def compare(scratch: Path, assignment: str, count: int, with_nbgrader: bool) -> None:
-    init(ours := scratch / "eigenlab")
-    course = CourseFolder(ours)
-    release(course, assignment)
-    pool.stop()
-    released = Released.load(course, assignment)
-    work = [pair for number in range(count) for pair in _hand_in_sample(released, number)]
-
-    rows = {}
+def against_nbgrader(scratch: Path, assignment: str, count: int, with_nbgrader: bool) -> None:
+    released, work, rows = _course(ours := scratch / "eigenlab", assignment), Work(), {}
+    for number in range(count):
+        if assignment == "ordinary":
+            work += _hand_in_ordinary(released, number)
+        else:
+            work += _hand_in_sample(released, number, list(_LEAVES) * (number % 4 == 0))
     if with_nbgrader:
         plain = _plain_course(ours, scratch / "nbgrader", assignment)
         rows["nbgrader"] = measure(plain, [["nbgrader", "autograde", assignment]])
@@ -61,31 +66,63 @@ def compare(scratch: Path, assignment: str, count: int, with_nbgrader: bool) -> 
     floor = _floor(work, released.bundle().support)
     if with_nbgrader:
         _require_same_results(plain, ours, assignment)
-    _correct_a_hidden_test(course, assignment)
-    rows["after correcting a test"] = measure(ours, [["eigenlab", "grade", assignment]])
 
     compared = "; the same marks, and no figure lost" * with_nbgrader
     print(f"\n{assignment}: {count} hand-ins, {cpu_count()} cores{compared}")
-    print(f"{'':28}{'seconds':>9}{'a student':>11}{'/ eigenlab':>12}{'/ floor':>9}{'peak MB':>9}")
+    print(f"{'':12}{'seconds':>9}{'a student':>11}{'/ eigenlab':>12}{'/ floor':>9}{'peak MB':>9}")
     times = {name: row.seconds for name, row in rows.items()} | {"the floor": floor}
     for name, seconds in times.items():
         ratios = f"{seconds / times['eigenlab']:12.2f}{seconds / floor:9.2f}"
         memory = f"{rows[name].peak_mb:9.0f}" if name in rows else ""
-        print(f"{name:28}{seconds:9.1f}{seconds / count:11.2f}{ratios}{memory}", flush=True)
+        print(f"{name:12}{seconds:9.1f}{seconds / count:11.2f}{ratios}{memory}", flush=True)
 
 
-def _hand_in_sample(released: Released, number: int) -> Work:
-    """Every function is one of its right answers, and for some students one is a mistake."""
-    chance, work = random.Random(number), []
+def cost_of_mistakes(scratch: Path, count: int) -> None:
+    """The same NMF class, all right and then with two of its functions wrong in every notebook."""
+    seconds = []
+    for wrong in (0, 2):
+        released = _course(root := scratch / str(wrong), "nmf")
+        pairs = list(combinations(released.masters[0].functions, wrong))
+        for number in range(count):
+            _hand_in_sample(released, number, pairs[number * len(pairs) // count])
+        seconds.append(measure(root, [["eigenlab", "grade", "nmf"]]).seconds)
+    right, mistaken = seconds
+    print(f"\nnmf: {count} hand-ins take {right:.1f} s if all are right, and {mistaken:.1f} s")
+    print(f"with two mistakes in each: {mistaken / right:.2f} times as long", flush=True)
+
+
+def _course(root: Path, assignment: str) -> Released:
+    course = init(root)
+    if assignment == "ordinary":  # the manual's example, without its trusted tests
+        notebook = nbformat.read(TEMPLATE / "examples/kmeans/kmeans.ipynb", as_version=4)
+        notebook.metadata.pop("eigenlab")
+        (root / "source/ordinary").mkdir()
+        nbformat.write(notebook, root / "source/ordinary/kmeans.ipynb")
+    release(course, assignment)
+    pool.stop()
+    return Released.load(course, assignment)
+
+
+def _hand_in_ordinary(released: Released, number: int) -> Work:
+    """The models; a quarter of the class leaves one answer blank."""
+    (master,) = released.masters
+    answers = {name: f"{text}\n\n# Sample {number}" for name, text in model_answers(master).items()}
+    if number % 4 == 0:
+        del answers[random.Random(number).choice(list(master.answers.values())).grade_id]
+    hand_in(released, f"sample-{number}", master, answers)
+    return [(master, answers)]
+
+
+def _hand_in_sample(released: Released, number: int, wrong: Collection[str]) -> Work:
+    """Each function is one of the bank's right answers or, if it is to be `wrong`, its mistakes."""
+    work = []
     banks = bank_files(released.course.root, released.name)
     for master in released.masters:
         answers = {
             name: f"{text}\n\n# Sample {number}" for name, text in model_answers(master).items()
         }
-        swaps = dict.fromkeys(master.functions, "right")
-        if number % 4 == 0:
-            swaps[_LEAVES[master.name]] = "known"
-        for name, kind in swaps.items():
+        for name in master.functions:
+            chance, kind = random.Random(f"{name} {number}"), "known" if name in wrong else "right"
             entries = [entry for entry in load_bank(banks[name]).entries if entry.kind == kind]
             # Plain nbgrader gives no points for a right answer that causes a NumPy warning.
             entries = [entry for entry in entries if "nan_to_num" not in entry.source]
@@ -97,16 +134,6 @@ def _hand_in_sample(released: Released, number: int) -> Work:
         hand_in(released, f"sample-{number}", master, answers)
         work.append((master, answers))
     return work
-
-
-def _correct_a_hidden_test(course: CourseFolder, assignment: str) -> None:
-    """Change the seed of the first test that has one."""
-    path = course.path("source", assignment) / f"{assignment}.ipynb"
-    text, count = re.subn(r"default_rng\((\d{3})\)", r"default_rng(1\1)", path.read_text(), count=1)
-    assert count
-    path.write_text(text)
-    release(course, assignment)
-    pool.stop()
 
 
 def _plain_course(ours: Path, root: Path, assignment: str) -> Path:

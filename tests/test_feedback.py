@@ -11,7 +11,7 @@ from eigenlab.course.bank import bank_files, load_bank
 from eigenlab.notebooks.safe_html import markdown_html, output_html
 
 from .lms import SHEETS, WRONG, collect, downloads
-from .support import RIGHT, SECRET, Classroom, graded_cell, insert, program, small_notebook
+from .support import SECRET, Classroom, graded_cell, insert, program, small_notebook
 
 
 def page(room, student, name="work"):
@@ -33,13 +33,19 @@ def test_a_page_shows_no_hidden_test_solution_or_guide(tmp_path, trusted):
     telling = (
         "def double(x):\n    import traceback\n    traceback.print_stack()\n    raise ValueError(x)"
     )
-    dump = "import linecache\nfor entry in list(linecache.cache.values()):\n    print(entry[2:3])"
-    room.hand_in("sample", insert(room.filled(WRONG | {"double": telling}), "explain", dump))
+    telling += "\nkept = []\ndef double(x):\n    kept.append(x)\n    raise type(f'E{x}', (ValueError,), {})(x)"
+    dump = "print(kept)\nimport linecache\nfor entry in list(linecache.cache.values()):\n    print(entry[2:3])"
+    handed = insert(room.filled(WRONG | {"double": telling}), "explain", f"{dump}\n{{}}[kept[0]]")
+    handed["cells"][-1]["outputs"] = [
+        {"output_type": "stream", "name": "stdout", "text": ["as ", "saved"]}
+    ]
+    room.hand_in("sample", handed)
     room.grade()
     room.mark("sample", 1, "Say *why*, as in $2x$.")
     room.ok("feedback")
     html = page(room, "sample")
-    assert SECRET in room.graded_text("sample")
+    assert SECRET in room.graded_text("sample") and "[3675.5" in room.graded_text("sample")
+    assert "<pre>as saved</pre>" in html and "it met KeyError in line 5" in html
     for secret in (
         "secret_expectation",
         "3675.5",
@@ -72,10 +78,15 @@ def test_nbgrader_writes_the_same_pages(small):
     assert {path: path.read_bytes() for path in small.root.glob("feedback/*/hw/*")} == ours
     assert "no mark yet, because work.ipynb is empty" in page(small, "unreadable")
 
-    small.hand_in("sample", small.filled(RIGHT))
+    small.edit_source("(sample + 1), [4, 8, 12]", "(sample - 1), [-4, 0, 4]")
+    small.ok("release")
+    done = program(small.root, "nbgrader", "generate_feedback", "hw")
+    assert done.returncode == 1 and "graded again first" in done.stdout
+    assert "Traceback" not in done.stdout
+    assert {path: path.read_bytes() for path in small.root.glob("feedback/*/hw/*")} == ours
     (small.root / "submitted/unreadable/hw/work.ipynb").unlink()
     small.ok("feedback")
-    assert not list(small.root.glob("feedback/*/hw/*"))
+    assert [path.parts[-3] for path in small.root.glob("feedback/*/hw/*")] == ["sample"]
 
 
 @pytest.mark.parametrize(
@@ -165,6 +176,8 @@ ATTACHED = {
             "$$\\begin{aligned}\na &= b \\\\\n- c &< d\n\\end{aligned}$$",
             '</mtr><mtr><mtd columnalign="right">',
         ),
+        ("<font color='blue'>\n\nBlue.", '<font color="blue">'),
+        ("<span style='color:red; position:fixed'>a</span>", '<span style="color:red">a'),
         ("`$x$` and a<b and c>d", "<code>$x$</code> and a&lt;b and c&gt;d"),
         (f"*a*{' ' * 49_000}b", "<em>a</em> b"),
         ("<b>" * 16_000, "<pre>&lt;b&gt;"),

@@ -112,15 +112,22 @@ def test_the_exchange_carries_work_out_and_feedback_back(small, tmp_path):
     def nbgrader(root, command):
         done = program(root, "nbgrader", command, "hw")
         assert done.returncode == 0, done.stdout
+        return done.stdout
 
     nbgrader(small.root, "release_assignment")
     nbgrader(student, "fetch_assignment")
     (student / "hw/work.ipynb").write_bytes(as_bytes(small.filled()))
+    (student / "hw/work (1).ipynb").write_bytes(as_bytes(small.filled()))
     nbgrader(student, "submit")
     nbgrader(small.root, "collect")
     assert [standing.score for standing in small.grade().values()] == [6]
-    small.ok("feedback")
-    nbgrader(small.root, "release_feedback")
+    (sender,) = small.standings()
+    with small.gradebook() as gradebook:
+        gradebook.add_student("a-partner")
+    (small.root / "groups.csv").write_text(f"student,group\na-partner,pair\n{sender},pair\n")
+    nbgrader(small.root, "generate_feedback")
+    assert "their pages from feedback/: a-partner" in nbgrader(small.root, "release_feedback")
+    assert (small.root / "feedback/a-partner/hw/work.html").exists()
     nbgrader(student, "fetch_feedback")
-    (page,) = student.glob("hw/feedback/*/work.html")
-    assert "Feedback on hw" in page.read_text()
+    pages = list(student.glob("hw/feedback/*/*.html"))
+    assert len(pages) == 2 and all("Feedback on hw" in page.read_text() for page in pages)

@@ -69,7 +69,7 @@ def main(**options: Any) -> None:
         points = "not marked yet, out of" if each.points is None else f"{each.points:g} /"
         is_full = each.points == each.exercise.points and not each.remarks
         is_brief = options["exercise"] is None and (is_full or each.points is None)
-        say("\n" * (not is_brief) + f"{each.exercise.name}: {points} {each.exercise.points:g}")
+        say("\n" * (not is_brief) + f"{each.exercise.title}: {points} {each.exercise.points:g}")
         if not is_brief:
             _in_full(each)
 

@@ -41,6 +41,9 @@ def results(masters: list[Master], marks: Verdict, visible: Verdict | None) -> E
 def _upload(master: Master, verdict: NotebookVerdict, seen: NotebookVerdict | None) -> Entry:
     name = f"{master.name}.ipynb"
     titles = {e.cells[0].grade_id: e.title for e in master.exercises() if e.is_manual}
+    titles |= {
+        home.grade_id: name for name, home in master.answers.items() if home.grade_id not in titles
+    }
     blank = [
         titles.get(cell.grade_id, cell.grade_id)
         for cell in master.cells
@@ -105,11 +108,10 @@ def _cause(exercise: Exercise, verdict: NotebookVerdict, scores: dict[str, float
     if mistake := verdict.mistakes.get(exercise.name):
         if mistake.kind == "blank":
             return "Not attempted."
-        lines += [mistake.cause, mistake.finding]
+        lines += [mistake.cause, mistake.finding] * (mistake.kind != "unchecked")
     for cell in exercise.cells:
         if lost := cell.points - (scores[cell.grade_id] or 0):
-            symptom = verdict.tests[cell.grade_id].symptom
-            lines.append(f"−{lost:g}: {cell.grade_id}{f' ({symptom})' if symptom else ''}")
+            lines.append(f"−{lost:g}: {cell.with_subject(verdict.tests[cell.grade_id].symptom)}")
     return "\n".join(filter(None, lines))
 
 

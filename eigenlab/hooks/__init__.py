@@ -24,7 +24,7 @@ def _add_hooks(config: Config) -> None:
     config.Autograde.exporter_class = f"{__name__}.autograde.HandInExporter"
     config.GenerateFeedback.exporter_class = f"{__name__}.feedback.FeedbackExporter"
     config.GenerateFeedback.preprocessors = []
-    config.GenerateFeedback.force = True  # a page from before the latest marks would mislead
+    config.ExchangeFactory.setdefault("release_feedback", f"{__name__}.feedback.ReleaseFeedback")
     config.ExportApp.setdefault("plugin_class", f"{__name__}.export.MarksExport")
 
     nbgrader = find_spec("nbgrader")

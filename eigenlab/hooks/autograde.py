@@ -1,6 +1,5 @@
 """`nbgrader autograde` and Formgrader's button, which run `Course.grade`."""
 
-from fnmatch import fnmatchcase
 from logging import Logger
 from typing import Any
 
@@ -10,7 +9,7 @@ from ..commands.grade import grade
 from ..commands.status import status
 from ..course.folder import CourseFolder
 from ..errors import GraderFault
-from .converters import refusing_in_one_line
+from .converters import chosen_assignments, is_chosen, refusing_in_one_line
 
 
 class HandInExporter(NotebookExporter):
@@ -19,13 +18,11 @@ class HandInExporter(NotebookExporter):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         converter: Any = self.parent
-        chosen, converter.assignments = converter.coursedir, {}
+        converter.assignments = {}
         with refusing_in_one_line(converter) as course:
-            excluded = chosen.student_id_exclude.split(",")
-            for name in (n for n in course.assignments() if _fits(n, chosen.assignment_id)):
+            for name in chosen_assignments(converter, course):
                 present = course.students_in("submitted", name)
-                students = [s for s in present if _fits(s, chosen.student_id) and s not in excluded]
-                if students:
+                if students := [student for student in present if is_chosen(converter, student)]:
                     self._grade(course, name, students, converter.force, converter.log)
 
     def _grade(
@@ -43,7 +40,3 @@ class HandInExporter(NotebookExporter):
                 log.info("%s: %s", standing.student, repair)
         if outcome.faults:
             raise GraderFault(f"The grader failed for {', '.join(outcome.faults)}.")
-
-
-def _fits(name: str, pattern: str) -> bool:
-    return name == pattern or fnmatchcase(name, pattern)

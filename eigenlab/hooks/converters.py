@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
+from typing import Any
 
 from nbgrader.converters import BaseConverter, NbGraderException
 
@@ -17,3 +19,16 @@ def refusing_in_one_line(converter: BaseConverter) -> Iterator[CourseFolder]:
     except (EigenlabError, GraderFault) as error:
         converter.log.error("%s", error)
         raise NbGraderException(str(error)) from None
+
+
+def chosen_assignments(command: Any, course: CourseFolder) -> list[str]:
+    return [n for n in course.assignments() if _fits(n, command.coursedir.assignment_id or "*")]
+
+
+def is_chosen(command: Any, student: str) -> bool:
+    excluded = command.coursedir.student_id_exclude.split(",")
+    return _fits(student, command.coursedir.student_id) and student not in excluded
+
+
+def _fits(name: str, pattern: str) -> bool:
+    return name == pattern or fnmatchcase(name, pattern)

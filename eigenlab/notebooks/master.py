@@ -18,6 +18,8 @@ _NOT_THE_ANSWER = re.compile(
     re.MULTILINE | re.DOTALL,
 )
 _CHECKED = re.compile(r"\bcheck\([\"'](\w+)[\"']\)")
+_HEADING = re.compile(r"(?mi)^(#+) +(.+?)( [(\[][\d.]+ (?:points?|pts?|marks?)[)\]])?[ #]*$")
+_FENCED = re.compile(r"(?ms)^```.*?^```")
 NOT_IN_GRADING = "not-in-grading"
 
 
@@ -90,18 +92,18 @@ class MasterCell:
         return _NOT_THE_ANSWER.sub("", self.model).strip()
 
     @property
-    def question_title(self) -> str:
-        """From the last heading that states points, as in "### Question A (4 points)"."""
-        titles = re.findall(r"(?m)^#+ (.+) \([\d.]+ points?\)", self.released)
-        return str(titles[-1]) if titles and self.cell_type == "markdown" else ""
-
-    @property
     def given_lines(self) -> list[str]:
         return [line.strip() for line in self.released.split("\n")]
 
     @cached_property
     def released_forms(self) -> set[str]:
         return {squeezed(text) for text in [self.released, *self.earlier]}
+
+    def with_subject(self, symptom: str) -> str:
+        """With what a test is about, from the comment or the string that opens it."""
+        opening = re.match(r"""\s*(?:#+|"{3}|'{3})\s*([^\n"]+)""", self.released)
+        subject = opening[1].removeprefix("Tested after you hand in: ") if opening else ""
+        return ": ".join(filter(None, [subject.rstrip(" .'"), symptom]))
 
     def is_untouched(self, source: str) -> bool:
         return squeezed(source) in self.released_forms
@@ -208,12 +210,35 @@ class Master:
 
     def exercises(self) -> list[Exercise]:
         found: dict[str, Exercise] = {}
-        for above, cell in zip([None, *self.cells], self.cells, strict=False):
+        for cell in self.cells:
             if cell.role in (Role.TEST, Role.MANUAL, Role.TASK):
-                name = self.exercise_of(cell)
-                title = (above and cell.role == Role.MANUAL and above.question_title) or name
-                found.setdefault(name, Exercise(name, self.name, [], title)).cells.append(cell)
+                if (name := self.exercise_of(cell)) not in found:
+                    found[name] = Exercise(name, self.name, [], self._title(cell, len(found) + 1))
+                found[name].cells.append(cell)
+        titles = [exercise.title for exercise in found.values()]
+        for position, exercise in enumerate(found.values()):
+            if titles.count(exercise.title) > 1:
+                number = titles[: position + 1].count(exercise.title)
+                exercise.title += f", {'part' if exercise.is_manual else 'test'} {number}"
         return list(found.values())
+
+    def _title(self, cell: MasterCell, number: int) -> str:
+        """What a student knows it by: the function, or the heading above it."""
+        function = self.function_tested_by(cell)
+        above = self.cells[
+            : self.cells.index((function and self.answer_tested_by(cell)) or cell) + 1
+        ]
+        prose = "\n".join(c.released for c in above if c.cell_type == "markdown")
+        headings = _HEADING.findall(_FENCED.sub("", prose))
+        # The first is the notebook's own title, unless it states points.
+        level, heading, points = headings[-1] if headings else ("", "", "")
+        is_title = len(headings) == 1 and level == "#" and not points
+        heading = "" if is_title else re.sub(r"[`*]|<[^>]*>", "", heading).strip()
+        if function:
+            is_named = re.search(rf"\b{function}\b", heading)
+            return function if not points else heading if is_named else f"{heading} ({function})"
+        is_made_up = re.fullmatch(r"cell-[0-9a-f]+", cell.grade_id)
+        return heading or (f"Question {number}" if is_made_up else cell.grade_id)
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> "Master":

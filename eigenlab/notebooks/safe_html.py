@@ -30,7 +30,7 @@ _MATHML_ATTRIBUTES = (
     "display displaystyle scriptlevel mathvariant stretchy fence form separator accent largeop "
     "movablelimits linethickness minsize maxsize lspace rspace width columnalign"
 )
-_TAGS = (nh3.ALLOWED_TAGS - {"area", "map"}) | set(_MATHML.split())
+_TAGS = (nh3.ALLOWED_TAGS - {"area", "map"}) | {"font", *_MATHML.split()}
 # In "the mean <x>" or "a<b and c>d", the brackets are mathematics.
 _NOT_A_TAG = re.compile(rf"<(?!!--|/?(?:{'|'.join(_TAGS)})(?:\s*+/?>|\s++[\w-]++\s*+=))", re.I)
 _TAG_NAME = re.compile(r"<(/?)(?!(?:br|hr|img|p|li|td|th|tr|mspace)\b)([a-z]\w*|[!?])", re.I)
@@ -55,9 +55,12 @@ _cleaner = nh3.Cleaner(
         "td": {"colspan", "rowspan"},
         "th": {"colspan", "rowspan"},
         "ol": {"start"},
+        "font": {"color"},
+        **{tag: {"style"} for tag in ("span", "div", "p")},
         **{tag: set(_MATHML_ATTRIBUTES.split()) for tag in _MATHML.split()},
     },
     attribute_filter=_keep_attribute,
+    filter_style_properties={"color", "font-style", "font-weight", "text-align"},
     url_schemes={"http", "https", "data", "attachment"},
 )
 

@@ -11,18 +11,16 @@ from ..marking.guides import Item
 from ..marks.standings import STATUSES, CellName, Standing, Standings
 from ..marks.summary import attention_list
 from ..notebooks.master import Exercise
-from .explanation import exercise_titles
 from .pages import render
 
 _BINS = 10
 
 
-@dataclass
+@dataclass(eq=False)
 class _Row:
     """How the class did on one exercise."""
 
     exercise: Exercise
-    title: str
     points: list[float] = field(default_factory=list)
     open: int = 0
     blank: int = 0
@@ -54,9 +52,15 @@ class _Row:
         if mistake.get("kind") == "blank" or (exercise.is_manual and marks[0].automatic == 0):
             self.blank += 1
         elif not rubrics:
-            unnamed = "Lost points, with no rubric item" if exercise.is_manual else "Failed a test"
             cause = mistake.get("cause") if mistake.get("kind") != "unchecked" else ""
-            self.causes[cause or f"{unnamed}; the cause is not known."] += 1
+            self.causes[cause or self._symptom(standing)] += 1
+
+    def _symptom(self, standing: Standing) -> str:
+        if self.exercise.is_manual:
+            return "Lost points, with no rubric item."
+        names = [f"{self.exercise.notebook}/{cell.grade_id}" for cell in self.exercise.cells]
+        symptom = next(filter(None, map(standing.result.symptoms.get, names)), "a test failed")
+        return f"{symptom[0].upper()}{symptom[1:].partition(': ')[0]}."
 
 
 def write_report(standings: Standings, path: Path) -> None:
@@ -65,13 +69,15 @@ def write_report(standings: Standings, path: Path) -> None:
     scores = [standing.score or 0 for standing in scored]
     width = (released.points or 1) / _BINS
     counts = Counter(min(max(int(score / width + 1e-9), 0), _BINS - 1) for score in scores)
-    titles, items = exercise_titles(standings), items_earned(released)
-    rows = [_Row(exercise, titles[exercise.name]) for exercise in released.exercises]
-    for standing in scored:
+    items = items_earned(released)
+    rows = [_Row(exercise) for exercise in released.exercises]
+    for standing in (standing for standing in scored if standing.marks):
         for row in rows:
             row.add(standing, items.get(standing.work_of, {}))
     mistakes = [(count, row, cause) for row in rows for cause, count in row.causes.items()]
     mistakes += [(row.blank, row, "Left blank.") for row in rows if row.blank]
+    mistakes.sort(key=lambda mistake: -mistake[0])
+    common = [m for m in mistakes if 2 * (len(m[1].points) - m[1].passed) > len(scored)]
     page = render(
         "report.html.j2",
         released=released,
@@ -82,7 +88,8 @@ def write_report(standings: Standings, path: Path) -> None:
         bins=[(index * width, counts[index]) for index in range(_BINS)],
         tallest=max(counts.values(), default=1),
         exercises=rows,
-        mistakes=sorted(mistakes, key=lambda mistake: -mistake[0]),
+        common=common,
+        rarer=[mistake for mistake in mistakes if mistake not in common],
         late=[standing for standing in scored if _was_late(standing)],
         attention=attention_list(standings),
         warnings=standings.warnings,

@@ -1,6 +1,5 @@
 """Why a student has the points that they have, exercise by exercise, in words meant for them."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -8,15 +7,13 @@ from sqlalchemy import select
 
 from ..course import tables
 from ..course.database import transaction
+from ..grading.verdicts import Mistake
 from ..marking.earned import Earned, items_earned
 from ..marking.questions import questions_of
 from ..marking.tables import marked_answers
 from ..marks.standings import CellName, Standing, Standings, cell_query
-from ..notebooks.master import Exercise, MasterCell
+from ..notebooks.master import Exercise
 from .pages import points_text
-
-# The names of exceptions that say no more than that the test failed.
-_EMPTY_SYMPTOMS = ("AssertionError", "TestFailed", "")
 
 
 @dataclass
@@ -31,7 +28,7 @@ class Account:
     """One exercise, for one student."""
 
     exercise: Exercise
-    title: str
+    cell: str  # the id of the one to look at
     earned: float | None  # without extra credit; None until it is marked
     extra_credit: float = 0
     labels: list[str] = field(default_factory=list)
@@ -56,14 +53,13 @@ class Account:
             return self.cause
         if self.comments:
             return "See the marker's comment."
-        return f"{'Missed' if self.exercise.is_manual else 'It fails on'}: {missed[0]}."
+        return f"Missed: {missed[0]}." if self.exercise.is_manual else _sentence(missed[0])
 
 
 class Explainer:
     def __init__(self, standings: Standings) -> None:
         released = self._released = standings.released
         self._questions, self._items = questions_of(released), items_earned(released)
-        self.titles = exercise_titles(standings)
         self._comments: dict[str, dict[CellName, str]] = defaultdict(dict)
         text = tables.comments.c.manual_comment
         kept = marked_answers.c
@@ -90,13 +86,14 @@ class Explainer:
     def _account(
         self, standing: Standing, exercise: Exercise, left: dict[CellName, str]
     ) -> Account:
-        account = Account(exercise, self.titles[exercise.name], None)
         names = [(exercise.notebook, cell.grade_id) for cell in exercise.cells]
+        master, first = self._questions[names[0]].master, exercise.cells[0]
+        account = Account(exercise, (master.answer_tested_by(first) or first).id, None)
         for name in names:
             home = self._questions[name].answered_in
             if home and (comment := left.pop((exercise.notebook, home.grade_id), "")):
                 account.comments.append(comment)
-        if not standing.has_score:
+        if not (standing.has_score and standing.marks):
             return account
         marks = standing.marks_for(exercise)
         for name, mark in zip(names, marks, strict=True):
@@ -118,7 +115,7 @@ class Explainer:
         if not account.lost:
             return account
         if exercise.notebook in standing.result.absent:
-            account.cause = f"{exercise.notebook}.ipynb was not handed in."
+            account.cause = absence_of(exercise.notebook, standing)
         elif not exercise.is_manual:
             _explain_tests(account, standing)
         elif not marks[0].by_hand:
@@ -128,22 +125,23 @@ class Explainer:
         return account
 
 
-def exercise_titles(standings: Standings) -> dict[str, str]:
-    """As students know them: a function goes by the heading above it, as in "Exercise 2"."""
-    released = standings.released
-    questions, titles = questions_of(released), {}
-    for exercise in released.exercises:
-        question = questions[exercise.notebook, exercise.cells[0].grade_id]
-        text = question.prompt.released if question.prompt else ""
-        headings = re.findall(r"(?m)^#+ (.+) \([\d.]+ points?\)", text)
-        title = exercise.title
-        if headings and not exercise.is_manual:
-            heading = headings[-1].replace("`", "")
-            title = (
-                heading if re.search(rf"\b{re.escape(title)}$", heading) else f"{heading} ({title})"
-            )
-        titles[exercise.name] = title
-    return titles
+def absence_of(notebook: str, standing: Standing) -> str:
+    is_missing = any(
+        f.startswith(f"{notebook}.ipynb was not handed") for f in standing.result.flags
+    )
+    return f"{notebook}.ipynb {'was not handed in' if is_missing else 'could not be read'}."
+
+
+def sum_of(standing: Standing, accounts: list[Account], out_of: float) -> list[tuple[str, str]]:
+    """The rows below the exercises, which take their points to the mark."""
+    rows = [(f"Extra credit for {a.exercise.title}", a.extra_credit) for a in accounts]
+    penalty = f"Late penalty: {points_text(standing.late.percent)}% of {points_text(out_of)}"
+    if standing.penalty < out_of * standing.late.percent / 100:
+        penalty += ", but no more than you earned"
+    rows += [(penalty, -standing.penalty), ("Your instructor's adjustment", standing.adjustment)]
+    rest = (standing.score or 0) - sum(a.earned or 0 for a in accounts) - sum(n for _, n in rows)
+    rows.append(("Added back, since an adjustment takes no mark below 0", rest))
+    return [(label, _signed(points)) for label, points in rows if round(points, 6)]
 
 
 def _rubric_lines(earned: Earned) -> list[Line]:
@@ -165,51 +163,29 @@ def _rubric_lines(earned: Earned) -> list[Line]:
 
 
 def _explain_tests(account: Account, standing: Standing) -> None:
-    exercise = account.exercise
-    mistake, marks = standing.result.mistake_in(exercise), standing.marks_for(exercise)
-    account.cause, finding = mistake.get("cause", ""), mistake.get("finding", "")
-    if mistake.get("kind") == "blank":
-        account.cause = account.cause or "Not attempted."
+    exercise, marks = account.exercise, standing.marks_for(account.exercise)
+    mistake = Mistake(**standing.result.mistake_in(exercise) or {"kind": "unchecked"})
+    if mistake.kind == "blank":
+        account.cause = "Not attempted."
         return
-    # A cause may point back at what was seen: "That is what dividing by n - 1 gives."
-    seen, _, account.finding = finding.partition("\n")
-    seen = f"{seen[0].upper()}{seen[1:].rstrip('.')}." if seen else ""
-    account.cause = f"{seen} {account.cause}".strip()
-    symptoms = []
+    account.cell = mistake.cell or account.cell
     for cell, mark in zip(exercise.cells, marks, strict=True):
         if (lost := round(cell.points - mark.points + mark.extra_credit, 6)) > 0:
             symptom = standing.result.symptoms.get(f"{exercise.notebook}/{cell.grade_id}", "")
-            never_ran = mistake.get("kind") in ("misnamed", "placeholder", "undefined")
-            how = "" if mark.by_hand or never_ran else _in_words(symptom)
-            symptoms += [how] * bool(how)
-            how = "marked by hand" if mark.by_hand else how
-            subject = _subject(cell, exercise)
-            account.lines.append(
-                Line(False, _signed(-lost), f"{subject}: {how}" if how else subject)
-            )
-    if mistake.get("kind") == "unchecked":
-        account.cause = account.finding = ""
-    if mistake.get("kind") == "right" and not all(mark.by_hand for mark in marks):
-        what = f": {symptoms[0]}" if symptoms else ""
-        account.cause = f"It passes the notebook's check, but fails on other inputs{what}."
-        account.finding = ""
+            how = "marked by hand" if mark.by_hand else symptom or "a test failed"
+            account.lines.append(Line(False, _signed(-lost), cell.with_subject(how)))
+    if all(mark.by_hand for mark in marks) or mistake.kind == "unchecked":
+        return
+    if mistake.kind == "right":
+        account.cause = "It passes the notebook's check, but fails on other inputs."
+        return
+    # A cause may point back at what was seen: "That is what dividing by n - 1 gives."
+    seen, _, account.finding = mistake.finding.partition("\n")
+    account.cause = f"{_sentence(seen)} {mistake.cause}".strip()
 
 
-def _in_words(symptom: str) -> str:
-    if symptom in _EMPTY_SYMPTOMS:
-        return "the result was not the expected one" if symptom else ""
-    if symptom.isidentifier():
-        return f"it raised {symptom}"
-    is_sentence = symptom[1:2].islower() and symptom.partition(" ")[0].istitle()
-    return (symptom[0].lower() + symptom[1:] if is_sentence else symptom).rstrip(".")
-
-
-def _subject(test: MasterCell, exercise: Exercise) -> str:
-    """What a test is about, from the comment that opens its visible part."""
-    comments = [line.lstrip("# ") for line in test.released.split("\n") if line.startswith("#")]
-    if comments:
-        return comments[0].removeprefix("Tested after you hand in: ").rstrip(".")
-    return f"the test {test.grade_id}" if test.grade_id == exercise.name else "ordinary inputs"
+def _sentence(text: str) -> str:
+    return text and f"{text[0].upper()}{text[1:].rstrip('.')}."
 
 
 def _signed(points: float) -> str:

@@ -1,21 +1,22 @@
 """A student's feedback, on one page: the mark, why points were lost, and their own notebooks."""
 
 import json
-from dataclasses import dataclass, field
+from collections.abc import Container
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..files import copy_files, remove, replacing
+from ..files import copy_files, remove, replacing, write_files
 from ..grading.verdicts import NotebookVerdict
 from ..marks.standings import Standing, Standings, Status
 from ..marks.store import stored_verdict
 from ..notebooks.master import Master
 from ..notebooks.receipts import SECRET_FILE, TIMESTAMP_FILE
 from ..notebooks.safe_html import code_html, code_styles, markdown_html, output_html
-from .explanation import Account, Explainer
+from .explanation import Account, Explainer, absence_of, sum_of
 from .pages import render
 
-HAVE_FEEDBACK = (Status.GRADED, Status.NEEDS_MARKING, Status.UNREADABLE)
+HAVE_FEEDBACK = (Status.GRADED, Status.NEEDS_MARKING, Status.UNREADABLE, Status.EXCUSED)
 _MOST_FIRST = 3
 # Editors make these changes unasked, and a student can do nothing about them.
 _UNSEEN_REPAIRS = ("restored the metadata", "restored the type")
@@ -27,9 +28,7 @@ class Loss:
 
     exercise: str
     points: float
-    cause: str = ""
-    finding: str = ""
-    details: list[str] = field(default_factory=list)
+    cause: str
     anchor: str = ""
     notebook: str = ""
 
@@ -38,13 +37,13 @@ class FeedbackWriter:
     def __init__(self, standings: Standings) -> None:
         self._released, self._explainer = standings.released, Explainer(standings)
 
-    def page(self, standing: Standing, master: Master | None = None) -> str:
+    def page(self, standing: Standing) -> str:
         """The same for every notebook of the assignment."""
         released, result = self._released, standing.result
         folder = released.course.path("autograded", released.name, standing.work_of)
         notebooks, verdict = {}, stored_verdict(released, standing.work_of)
         for one in released.masters:
-            if one.name not in result.absent:
+            if standing.marks and one.name not in result.absent:
                 cells = json.loads((folder / f"{one.name}.ipynb").read_bytes())["cells"]
                 notebooks[one.name] = _shown_cells(
                     one, cells, folder, verdict.get(one.name, NotebookVerdict())
@@ -56,7 +55,8 @@ class FeedbackWriter:
             released=released,
             standing=standing,
             accounts=accounts,
-            first=_look_at_first(accounts, result.absent),
+            first=_look_at_first(accounts, standing),
+            sums=sum_of(standing, accounts, released.points),
             other_comments=self._explainer.other_comments(standing),
             reading=result.flags + repairs,
             notebooks=notebooks,
@@ -64,53 +64,48 @@ class FeedbackWriter:
         )
 
 
-def write_feedback(standings: Standings) -> dict[str, list[Path]]:
+def write_feedback(
+    standings: Standings, students: Container[str] | None = None
+) -> dict[str, list[Path]]:
     """Write feedback/<student>/<assignment>/, and return each student's pages.
 
-    nbgrader's exchange wants a page named for each notebook, so each name holds the one page.
+    Those who wait to be graded again keep the pages that they have.
     """
-    released, writer, pages = standings.released, FeedbackWriter(standings), {}
-    remove_outdated(standings)
+    course, assignment = standings.released.course, standings.released.name
+    writer, pages = FeedbackWriter(standings), {}
+    known = standings.with_status(*HAVE_FEEDBACK, Status.STALE, Status.FAILED)
+    for student in set(course.students_in("feedback", assignment)) - {s.student for s in known}:
+        remove(course.path("feedback", assignment, student))
     for standing in standings.with_status(*HAVE_FEEDBACK):
-        folder = released.course.path("feedback", released.name, standing.student)
-        submitted = released.course.path("submitted", released.name, standing.student)
-        page = writer.page(standing)
+        if students is not None and standing.student not in students:
+            continue
+        folder = course.path("feedback", assignment, standing.student)
+        submitted = course.path("submitted", assignment, standing.student)
+        names = [master.name for master in standings.released.masters]
+        pages[standing.student] = [folder / f"{name}.html" for name in names]
+        for_exchange = {
+            n: submitted / n for n in (TIMESTAMP_FILE, SECRET_FILE) if (submitted / n).is_file()
+        }
+        if SECRET_FILE in for_exchange:  # it looks for a page under each of the student's names
+            names += [path.stem for path in submitted.glob("*.ipynb")]
+        page = writer.page(standing).encode()
         with replacing(folder) as new:
-            new.mkdir()
-            copy_files(exchange_files(submitted), new)
-            for master in released.masters:
-                (new / f"{master.name}.html").write_text(page, "utf-8")
-        pages[standing.student] = [folder / f"{master.name}.html" for master in released.masters]
+            write_files(new, ((f"{name}.html", page) for name in names))
+            copy_files(for_exchange, new)
     return pages
 
 
-def remove_outdated(standings: Standings) -> None:
-    """Remove the pages about work that has since been replaced or taken away."""
-    course, assignment = standings.released.course, standings.released.name
-    current = {standing.student for standing in standings.with_status(*HAVE_FEEDBACK)}
-    for student in set(course.students_in("feedback", assignment)) - current:
-        remove(course.path("feedback", assignment, student))
-
-
-def exchange_files(submitted: Path) -> dict[str, Path]:
-    """What `nbgrader release_feedback` needs beside the pages."""
-    return {
-        name: submitted / name
-        for name in (TIMESTAMP_FILE, SECRET_FILE)
-        if (submitted / name).is_file()
-    }
-
-
-def _look_at_first(accounts: list[Account], absent: list[str]) -> list[Loss]:
-    """The greatest losses. A notebook that was not handed in counts as one."""
+def _look_at_first(accounts: list[Account], standing: Standing) -> list[Loss]:
+    """The greatest losses. A notebook that is absent counts as one."""
+    absent = standing.result.absent
     losses = [
-        Loss(a.title, a.lost, a.headline, anchor=f"exercise-{n}", notebook=a.exercise.notebook)
+        Loss(a.exercise.title, a.lost, a.headline, f"exercise-{n}", a.exercise.notebook)
         for n, a in enumerate(accounts)
         if a.lost and a.exercise.notebook not in absent
     ]
     for name in absent:
         if lost := sum(a.lost for a in accounts if a.exercise.notebook == name):
-            losses.append(Loss(f"{name}.ipynb", lost, "It was not handed in."))
+            losses.append(Loss(f"{name}.ipynb", lost, absence_of(name, standing)))
     return sorted(losses, key=lambda loss: -loss.points)[:_MOST_FIRST]
 
 

@@ -9,18 +9,20 @@ import builtins
 import math
 import re
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
+from scipy.cluster.hierarchy import DisjointSet
 from sklearn.feature_extraction.text import CountVectorizer
 
 from ..notebooks.code import statements
 
 _CODE_RUN, _PROSE_RUN = 8, 5  # nodes, and words
 _MOST_CHARACTERS = 50_000  # of one cell
-_LARGEST_RING = 3  # so many may share a thing and still be rare, however small the class
+_LEAST_RING = 3  # so many may share a thing and still be rare, however small the class
 _COMMENT = re.compile(r"#(.*)|\"\"\"((?s:.*?))\"\"\"")
 
 
@@ -49,14 +51,14 @@ class Pair:
 def rank_pairs(work: dict[str, dict[str, Piece]], given: Piece, most: int) -> list[Pair]:
     """`work` is by student and exercise. What is `given` to everyone is no evidence."""
     students, reader = sorted(work), _Reader(given)
-    if len(students) < _LARGEST_RING:
+    if len(students) < _LEAST_RING:
         return []
     evidence = {}
     for exercise in sorted({exercise for pieces in work.values() for exercise in pieces}):
         pieces = [work[student].get(exercise, Piece()) for student in students]
         runs = {piece: reader.runs(piece) for piece in set(pieces)}
         code, prose = zip(*(runs[piece] for piece in pieces), strict=True)
-        evidence[exercise] = _evidence(code, _of_code) + _evidence(prose, _of_prose)
+        evidence[exercise] = _evidence(code, _of_code, 2) + _evidence(prose, _of_prose, 4)
     total = sum(evidence.values(), sparse.csr_matrix((len(students),) * 2)).tocoo()
     # Everyone has someone who is nearest, so that is what chance looks like in this class.
     nearest = (total + total.T).max(axis=1).toarray()
@@ -70,6 +72,45 @@ def rank_pairs(work: dict[str, dict[str, Piece]], given: Piece, most: int) -> li
     return pairs
 
 
+@dataclass
+class Group:
+    """Students who are joined by pairs that stand out, or by identical files; or one other pair."""
+
+    students: list[str]
+    pairs: list[Pair]
+    identical: list[list[str]]  # those of them whose files are the same, byte for byte
+
+    @property
+    def stands_out(self) -> bool:
+        return bool(self.identical) or any(pair.stands_out for pair in self.pairs)
+
+    @property
+    def exercises(self) -> list[str]:
+        """The most alike first."""
+        total = sum((Counter(pair.exercises) for pair in self.pairs), Counter[str]())
+        return [name for name, _ in total.most_common()]
+
+
+def grouped(pairs: list[Pair], identical: list[list[str]]) -> list[Group]:
+    """The largest that stand out come first."""
+    links = [*([p.student_a, p.student_b] for p in pairs if p.stands_out), *identical]
+    joined = DisjointSet(student for link in links for student in link)
+    for first, *others in links:
+        for other in others:
+            joined.merge(first, other)
+    groups = [
+        Group(
+            sorted(members),
+            [pair for pair in pairs if {pair.student_a, pair.student_b} <= members],
+            [same for same in identical if same[0] in members],
+        )
+        for members in joined.subsets()
+    ]
+    groups.sort(key=lambda group: (-len(group.students), not group.identical))
+    rest = [pair for pair in pairs if not any(pair in group.pairs for group in groups)]
+    return groups + [Group([pair.student_a, pair.student_b], [pair], []) for pair in rest]
+
+
 def _of_code(runs: np.ndarray) -> np.ndarray:
     """One choice of method fixes much of a function, so each further run says less."""
     return np.asarray(np.log2(1 + runs / 10))
@@ -81,11 +122,14 @@ def _of_prose(runs: np.ndarray) -> np.ndarray:
 
 
 def _evidence(
-    runs: Sequence[set[str]], amount: Callable[[np.ndarray], np.ndarray]
+    runs: Sequence[set[str]], amount: Callable[[np.ndarray], np.ndarray], reach: int
 ) -> sparse.csr_matrix:
-    """For each pair: how rare their shared runs are, times the `amount` of them."""
+    """For each pair: how rare their shared runs are, times the `amount` of them.
+
+    A run is rare if no more have it than `reach` times the root of the class's size, or half of it.
+    """
     count = len(runs)
-    rare = max(_LARGEST_RING, math.isqrt(count))
+    rare = max(_LEAST_RING, min(count // 2, reach * math.isqrt(count)))
     try:
         has = CountVectorizer(analyzer=iter, min_df=2, max_df=rare).fit_transform(runs)
     except ValueError:  # nothing rare is shared
