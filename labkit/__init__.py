@@ -3,10 +3,11 @@
 Instructors edit the copy at the top of the course. Each release replaces the others with it.
 """
 
-from ._causes import relate
-from .checks import NotAttempted, check, needs, runs_your_function, summary
+from ._causes.relations import relate
+from .checks import check, needs, runs_your_function, summary
 from .datasets import DataError, load_mnist, nmf_problem
 from .diagnosis import diagnose, diagnose_in
+from .errors import NotAttempted
 from .outcomes import numbers
 from .testing import assert_close, assert_close_up_to_sign, assert_keeps_arguments, call
 

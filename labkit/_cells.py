@@ -1,6 +1,5 @@
 """What `needs` does for the rest of its cell: it tidies results, and lets Run All go on."""
 
-import ast
 import functools
 import os
 import sys
@@ -10,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from ._code import as_written, cell_of, parsed
-from .errors import NotAttempted
+from ._code import as_written, cell_of
+from ._results import record
+from .errors import NotAttempted, listed
 from .outcomes import Function, numbers
 
-_unmade: set[str] = set()  # the names that cells which had to wait would have set
 
-
-def is_grading() -> bool:
-    return bool(os.environ.get("NBGRADER_EXECUTION"))
+def nbgrader_step() -> str:
+    """Either autograde or validate, or nothing when the student runs the notebook."""
+    return os.environ.get("NBGRADER_EXECUTION", "")
 
 
 def ipython() -> Any:
@@ -28,7 +27,7 @@ def ipython() -> Any:
 def tidying(function: Function, exercise: dict[str, Any]) -> Function:
     """The function, with its lists as arrays, its complex numbers real and its counts whole."""
     labels, examples = exercise["returns"], exercise["examples"]
-    if any(example["view"] == "data" for example in examples):
+    if any(example["view"] in ("data", "property") for example in examples):
         return function
 
     def tidy(value: Any, label: str) -> Any:
@@ -59,7 +58,7 @@ class RunningCell:
 
     def __init__(self, notebook: dict[str, Any], names: tuple[str, ...], text: str) -> None:
         self.names, self.doubted = list(names), list[str]()
-        self._notebook, self._waited = notebook, False
+        self._notebook, self._text, self._waited = notebook, text, False
         self._shell = shell = ipython()
         if shell is None:
             return
@@ -69,7 +68,7 @@ class RunningCell:
         # For a grader, and among model answers and hidden tests, an error must stay an error.
         texts = [text, *(cell_of(as_written(notebook.get(name))) for name in names)]
         is_instructors = any("BEGIN SOLUTION" in t or "BEGIN HIDDEN TESTS" in t for t in texts)
-        if not is_grading() and not is_instructors:
+        if not nbgrader_step() and not is_instructors:
             shell.set_custom_exc((Exception,), self._show)
 
     def _show(self, shell: Any, *error: Any, tb_offset: int | None = None) -> None:
@@ -89,10 +88,8 @@ class RunningCell:
             return f"This cell waits for {inside[-1].name}, which here raised {what}{where}"
         if isinstance(error, NotImplementedError) and steps[-1].name.startswith("<"):
             return "This cell waits for your code, in place of `raise NotImplementedError()`."
-        if isinstance(error, NameError) and error.name in _unmade:
-            return f"This cell waits for {error.name}, from a cell above. Run that one again first."
         if self.doubted:
-            return f"This cell waits for {' and '.join(self.doubted)} to be right. It met {what}"
+            return f"This cell waits for {listed(self.doubted)} to be right. It met {what}"
         return ""
 
     def _end(self, result: Any) -> None:
@@ -103,10 +100,7 @@ class RunningCell:
         for name in self.names:
             if name in self._notebook:
                 self._notebook[name] = as_written(self._notebook[name])
-        if self._waited and result is not None:
-            result.error_in_exec = None  # so the kernel reports success, and Run All goes on
-            nodes = [node for part in parsed(result.info.raw_cell) for node in ast.walk(part)]
-            _unmade.update(n.name for n in nodes if isinstance(n, ast.FunctionDef))
-            _unmade.update(
-                n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
-            )
+        if result is not None and not nbgrader_step():
+            record(self._notebook, self._text, result.execution_count, self.names, result.success)
+            if self._waited:
+                result.error_in_exec = None  # so the kernel reports success, and Run All goes on

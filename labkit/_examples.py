@@ -9,7 +9,7 @@ import numpy as np
 from . import _plain
 from ._code import globals_read_by, unused_parameters
 from ._views import VIEWS
-from .outcomes import Function, arguments_of, is_unchanged, observe, watched
+from .outcomes import Function, arguments_of, observe, watched
 
 # Above this, a tolerance would let a whole number be out by one.
 _LARGEST_INEXACT = 10_000
@@ -25,13 +25,14 @@ def prepared(model: Function, exercise: dict[str, Any], examples: list[Any]) -> 
         except TypeError as error:
             raise ValueError(f"cannot be given {given['about']}: {error}") from None
         example = {**given, "arguments": arguments}
-        if example["view"] not in [*VIEWS, "data"]:
+        if example["view"] not in [*VIEWS, "data", "property"]:
             raise ValueError(f"has no view called {example['view']!r}")
         # An error is the outcome that is expected, and `observe` records it below.
         with contextlib.suppress(Exception):
             _describe_result(model, exercise, example)
         expected = observe(model, exercise, example, seconds=10)
-        if expected.trouble not in ("", "raised") or expected.error in _NEVER_MEANT:
+        may_raise = example["view"] != "property" and expected.error not in _NEVER_MEANT
+        if expected.trouble and not (expected.trouble == "raised" and may_raise):
             reason = expected.detail or expected.trouble
             raise ValueError(f"fails on {example['about']}, or cannot be compared: {reason}")
         expected.detail = ""
@@ -57,13 +58,13 @@ def _describe_result(model: Function, exercise: dict[str, Any], example: dict[st
     updates = [
         name
         for name, before in arguments_of(example).items()
-        if not is_unchanged(before, arguments[name])
+        if not _plain.same(before, arguments[name])
     ]
     parts = dict(zip(labels, [result] if len(labels) == 1 else result, strict=True))
     if example["view"] == "values" and not all(map(_is_numeric, parts.values())):
         example |= {"view": "data", "has_result": result is not None}
         example["updates"] = updates if result is None else []
-    else:
+    elif example["view"] != "property":
         example["single"] = [label for label, part in parts.items() if np.ndim(part) == 0]
         whole = [label for label, part in parts.items() if np.asarray(part).dtype.kind in "iu"]
         exercise["whole"] = sorted({*exercise["whole"], *whole})

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ._cells import ipython
 from ._code import as_written, body_of, definition_of, globals_read_by, is_placeholder, parsed
 from ._files import FOLDER
-from .diagnosis import _checks, _diagnose_in
-from .errors import PlainError
+from .diagnosis import _diagnose_in, checks
+from .errors import listed
 
 MARKS = {"right": "✓", "unchecked": "·", "blank": "○", "waiting": "…"}
 _STATES = {
@@ -22,11 +23,21 @@ _STATES = {
     "waiting": "waits for a function that it calls",
 }
 
+_ANSWERS = {
+    "answered": ("·", "answered; a person will mark it"),
+    "blank": ("○", "blank in the saved file"),
+    "not run": ("○", "its code has not been run as it is saved"),
+    "stopped": ("✗", "its code did not run to the end, in the saved file"),
+    "no figure": ("✗", "it shows no figure, in the saved file"),
+    "missing": ("?", "its cell is not in the saved file"),
+    "unseen": ("?", "see for yourself that it is answered"),
+}
+
 
 @dataclass
 class _Saved:
     path: Path
-    cells: list[tuple[set[Any], str, str]]  # the ids, type and text of each
+    cells: list[dict[str, Any]]
 
     @classmethod
     def read(cls, namespace: dict[str, Any], name: str) -> "_Saved | None":
@@ -38,29 +49,34 @@ class _Saved:
         # Where Jupyter names a file that is not there, another of the usual name is not it.
         for path in [*named, *(Path(p.name) for p in named)] or [FOLDER / f"{name}.ipynb"]:
             try:
-                cells = [
-                    (
-                        {cell.get("id"), cell["metadata"].get("nbgrader", {}).get("grade_id")},
-                        cell["cell_type"],
-                        "".join(cell["source"]) + " picture" * bool(cell.get("attachments")),
-                    )
-                    for cell in json.loads(path.read_bytes())["cells"]
-                ]
-                return cls(path, cells)
+                cells = json.loads(path.read_bytes())["cells"]
+                return cls(path, [cell | {"source": "".join(cell["source"])} for cell in cells])
             except (OSError, ValueError, KeyError, TypeError, AttributeError):
                 continue
         return None
 
     def state_of(self, question: dict[str, Any]) -> str:
-        texts = [text for ids, _, text in self.cells if question["id"] in ids]
-        if not texts:
-            return "missing"
+        cells = [cell for cell in self.cells if question["id"] in _ids(cell)]
         blank: Any = ([], question["blank"].split())
-        return "blank" if all(text.split() in blank for text in texts) else "answered"
+        written = [c for c in cells if c["source"].split() not in blank or c.get("attachments")]
+        if not written:
+            return "blank" if cells else "missing"
+        cell, shell = written[-1], ipython()
+        if cell["cell_type"] != "code":
+            return "answered"
+        if shell and cell["source"].strip() not in map(
+            str.strip, shell.history_manager.input_hist_raw
+        ):
+            return "not run"
+        outputs = cell.get("outputs", [])
+        if any("ename" in o or "○ This cell waits" in "".join(o.get("text", "")) for o in outputs):
+            return "stopped"
+        is_drawn = any(kind.startswith("image/") for o in outputs for kind in o.get("data", ()))
+        return "no figure" if question.get("is_drawing") and not is_drawn else "answered"
 
     def differences(self, namespace: dict[str, Any], names: list[str]) -> dict[str, bool]:
         """The running functions that the file lacks, and whether its version is an older one."""
-        saved = _definitions([text for _, kind, text in self.cells if kind == "code"])
+        saved = _definitions([c["source"] for c in self.cells if c["cell_type"] == "code"])
         run = _definitions(namespace.get("In", []))
         running = {name: as_written(namespace[name]) for name in names if name in namespace}
         for function in list(running.values()):
@@ -76,6 +92,10 @@ class _Saved:
                 earlier = map(ast.dump, run.get(name, []))
                 found[name] = not written or ast.dump(written[-1]) in earlier
         return found
+
+
+def _ids(cell: dict[str, Any]) -> set[Any]:
+    return {cell.get("id"), cell.get("metadata", {}).get("nbgrader", {}).get("grade_id")}
 
 
 def _definitions(cells: list[str]) -> dict[str, list[ast.FunctionDef]]:
@@ -100,9 +120,7 @@ def _count(number: int, one: str, many: str) -> str:
 
 
 def print_summary(namespace: dict[str, Any], name: str) -> None:
-    notebooks = _checks()["notebooks"]
-    if not notebooks:
-        raise PlainError("checks.json is older than labkit/. Download the assignment again.")
+    notebooks = checks()["notebooks"]
     if name not in notebooks:  # it may have been renamed
         name = max(
             notebooks, key=lambda n: len(notebooks[n]["functions"].keys() & namespace.keys())
@@ -116,22 +134,16 @@ def print_summary(namespace: dict[str, Any], name: str) -> None:
         state = _STATES.get(kind, "see its check above")
         _row(MARKS.get(kind, "✗"), function, entry["points"], state, width)
     states = [saved.state_of(question) if saved else "unseen" for question in questions]
-    wording = {
-        "answered": ("·", "answered; a person will mark it"),
-        "blank": ("○", "blank in the saved file"),
-        "missing": ("?", "its cell is not in the saved file"),
-        "unseen": ("?", "see for yourself that it is answered"),
-    }
     for question, state in zip(questions, states, strict=True):
-        _row(wording[state][0], question["title"], question["points"], wording[state][1], width)
+        _row(_ANSWERS[state][0], question["title"], question["points"], _ANSWERS[state][1], width)
 
     checked = len(kinds) - kinds.count("unchecked")
     print(f"\n{kinds.count('right')} of {checked} functions pass their checks." if checked else "")
     to_do = []
     if failing := checked - kinds.count("right"):
         to_do.append(_count(failing, "function needs work", "functions need work"))
-    if blank := states.count("blank") + states.count("missing"):
-        to_do.append(_count(blank, "answer is blank", "answers are blank") + " in the saved file")
+    if unfinished := sum(state not in ("answered", "unseen") for state in states):
+        to_do.append(_count(unfinished, "answer is", "answers are") + " unfinished, or not saved")
     if saved and _print_state_of_file(saved, namespace, list(functions)):
         to_do.append("the saved file is not what was checked")
     if not saved:
@@ -142,7 +154,7 @@ def print_summary(namespace: dict[str, Any], name: str) -> None:
     elif saved:
         unchecked = ", if its visible tests pass" if "unchecked" in kinds else ""
         print(f"{saved.path.name} is ready to hand in{unchecked}.")
-    files = " and ".join(f"{notebook}.ipynb" for notebook in notebooks)
+    files = listed([f"{notebook}.ipynb" for notebook in notebooks])
     step = "Use File > Download > Download .ipynb" if "google.colab" in sys.modules else "Save"
     each = " Each has a last cell like this one." if len(notebooks) > 1 else ""
     print(f"{step}, then hand in {files}.{each}")

@@ -6,14 +6,13 @@ import sys
 import textwrap
 from typing import Any
 
-from ._cells import RunningCell, is_grading, tidying
+from ._cells import RunningCell, nbgrader_step, tidying
 from ._code import as_written
+from ._results import what_to_run_first
 from ._summary import MARKS, print_summary
 from .diagnosis import _SOUND, _diagnose_in, exercises
-from .errors import NotAttempted
+from .errors import CheckFailed, NotAttempted, listed
 from .outcomes import Function, observe
-
-__all__ = ["NotAttempted", "check", "needs", "runs_your_function", "summary"]
 
 _UNWRITTEN = ("blank", "placeholder", "misnamed", "waiting")
 
@@ -21,20 +20,26 @@ _UNWRITTEN = ("blank", "placeholder", "misnamed", "waiting")
 def check(name: str) -> None:
     """Try the notebook's function of this name on a few small examples, and say how it did."""
     # A grader asks for the cause itself, and only where points are lost.
-    diagnosis = _diagnose_in(sys._getframe(1).f_globals, name, explain=not is_grading())
-    print(f"{MARKS.get(diagnosis.kind, '✗')} {name}: {diagnosis.finding or 'right so far.'}")
+    explain = nbgrader_step() != "autograde"
+    diagnosis = _diagnose_in(sys._getframe(1).f_globals, name, explain)
+    report = f"{MARKS.get(diagnosis.kind, '✗')} {name}: {diagnosis.finding or 'right so far.'}"
     if diagnosis.cause:
-        cause = f"Likely cause: {diagnosis.cause}"
-        print(textwrap.fill(cause, 96, initial_indent="  ", subsequent_indent="  "))
+        report += "\n" + textwrap.indent(
+            textwrap.fill(f"Likely cause: {diagnosis.cause}", 94), "  "
+        )
     elif diagnosis.kind == "unknown":
-        print("  Work this example through on paper, or open a hint above.")
+        report += "\n  Work this example through on paper, or open a hint above."
+    if nbgrader_step() == "validate" and diagnosis.kind not in _SOUND:
+        raise CheckFailed(report)
+    print(report)
 
 
 def needs(*names: str) -> None:
     """Say which of the student's functions the rest of this cell uses.
 
-    If one is not written yet, or raises, the cell stops with one line and Run All goes on. Until
-    the cell ends, their results come as real NumPy arrays and numbers, whatever form they had.
+    If one is not written yet, or raises, or has changed since it made a result that the cell uses,
+    the cell says so and stops, and Run All goes on. Until the cell ends, their results come as
+    real NumPy arrays and numbers, whatever form they had.
     """
     caller = sys._getframe(1)
     notebook, text = caller.f_globals, "".join(linecache.getlines(caller.f_code.co_filename))
@@ -45,12 +50,16 @@ def needs(*names: str) -> None:
     awaited = [
         name
         for name in doubted
-        if kinds[name] in _UNWRITTEN or (not is_grading() and _gives_nothing(notebook[name], name))
+        if kinds[name] in _UNWRITTEN
+        or (not nbgrader_step() and _gives_nothing(notebook[name], name))
     ]
     if awaited:
         those = "that exercise" if len(awaited) == 1 else "those exercises"
-        listed = " and ".join(filter(None, [", ".join(awaited[:-1]), awaited[-1]]))
-        raise NotAttempted(f"this cell waits for {listed}. Finish {those}, then run it again.")
+        raise NotAttempted(
+            f"this cell waits for {listed(awaited)}. Finish {those}, then run it again."
+        )
+    if outdated := what_to_run_first(notebook, text):
+        raise NotAttempted(outdated)
     for name in doubted:
         print(f"Note: {name} does not pass its check yet, so what follows may be wrong.")
     cell.doubted += doubted

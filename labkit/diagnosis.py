@@ -9,15 +9,15 @@ import difflib
 import inspect
 import json
 import textwrap
+import traceback
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from ._causes.inquiry import Attempt, Inquiry
+from ._causes.inquiry import Attempt, find_cause
 from ._code import (
     as_written,
     body_of,
@@ -62,10 +62,11 @@ class Diagnosis:
     kind: str
     finding: str = ""
     cause: str = ""
+    fault: str = ""  # for a bug report: the traceback, if the search for a cause itself raised
 
 
 @cache
-def _checks() -> dict[str, Any]:
+def checks() -> dict[str, Any]:
     try:
         checks = json.loads(read_bytes(CHECKS_FILE))
         return {"notebooks": {}, **checks, "exercises": dict(checks["exercises"])}
@@ -76,15 +77,14 @@ def _checks() -> dict[str, Any]:
         ) from error
 
 
-@cache
 def exercises() -> dict[str, Any]:
     """The exercises that have examples."""
-    return dict(_checks()["exercises"])
+    return dict(checks()["exercises"])
 
 
 def _answers() -> dict[str, Any]:
     """All that students define, with examples or without."""
-    outlines = _checks()["notebooks"].values()
+    outlines = checks()["notebooks"].values()
     return {name: {} for name in exercises()} | {
         name: entry for outline in outlines for name, entry in outline["functions"].items()
     }
@@ -109,7 +109,9 @@ def _diagnose_in(namespace: Mapping[str, Any], name: str, explain: bool) -> Diag
         finding = "this name is no longer a function."
         return Diagnosis("replaced", finding, "A variable took its name. Run its cell again.")
     else:
+        state = np.random.get_state()  # the function may draw from NumPy's global generator
         diagnosis = _diagnose(as_written(namespace[name]), name, explain)
+        np.random.set_state(state)
     if diagnosis.kind == "blank" and (other := _namesake(namespace, name)):
         finding = f"there is a function called {other}, but the exercise asks for {name}."
         return Diagnosis("misnamed", finding, f"The function is named {other}. Rename it {name}.")
@@ -118,7 +120,7 @@ def _diagnose_in(namespace: Mapping[str, Any], name: str, explain: bool) -> Diag
 
 def _namesake(namespace: Mapping[str, Any], name: str) -> str:
     """A function of the student's that is spelt nearly so, or that does the exercise's job."""
-    given = {n for outline in _checks()["notebooks"].values() for n in outline["given"]}
+    given = {n for outline in checks()["notebooks"].values() for n in outline["given"]}
     home = namespace.get("__name__")
     own = {
         other: value
@@ -195,16 +197,18 @@ def _diagnose(function: Function, name: str, explain: bool) -> Diagnosis:
     is_unread = not known and 0 in unused_parameters(function)
     if is_unread and _ignores_its_input(seen, exercise["examples"]):
         return Diagnosis("constant", finding, _GENERAL_CAUSES["constant"])
-    inquiry, cause = Inquiry(function, exercise, attempts), known
-    # However odd the function, the student still gets the finding.
-    with suppress(Exception):
-        if explain and known:
-            inquiry.find_trap()
-        elif explain:
-            cause = inquiry.find_cause()
-    for label, text in inquiry.notes.items():
+    if known:
+        return Diagnosis("known", finding, known)
+    if not explain:
+        return Diagnosis("unknown", finding)
+    try:
+        with np.errstate(all="ignore"):
+            cause, notes = find_cause(function, exercise, attempts, sound=exercises())
+    except Exception:  # however odd the function, the student still gets the finding
+        return Diagnosis("unknown", finding, fault=traceback.format_exc())
+    for label, text in notes.items():
         finding += f"\n  {label + ':':10}{textwrap.indent(text, ' ' * 12).lstrip()}"
-    return Diagnosis("known" if known else "inferred" if cause else "unknown", finding, cause)
+    return Diagnosis("inferred" if cause else "unknown", finding, cause)
 
 
 def _ends_by_returning(function: Function) -> bool:

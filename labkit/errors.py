@@ -10,3 +10,11 @@ class PlainError(Exception):
 
 class NotAttempted(PlainError, NotImplementedError):
     """A cell cannot run until an exercise above it is written."""
+
+
+class CheckFailed(PlainError, AssertionError):
+    """nbgrader's Validate counts a test as failed only if it raises."""
+
+
+def listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -48,6 +48,8 @@ def _difference(
         return f"it should raise {expected.error}, and did not", wanted, got
     if seen.trouble == "no-return":
         return "it returned nothing", wanted, "None"
+    if seen.trouble == "property":
+        return seen.detail, "", "".join(map(_shown, _plain.restored(list(seen.data.values()))))
     if seen.trouble == "form":
         return "it did not return what the docstring lists", wanted, seen.detail
 

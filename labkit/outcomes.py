@@ -31,7 +31,7 @@ class Outcome:
     parts: Parts = field(default_factory=dict)
     shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
     changed: list[str] = field(default_factory=list)
-    trouble: str = ""  # "raised", "no-return", "form" or "endless"
+    trouble: str = ""  # "raised", "no-return", "form", "endless" or "property"
     error: str = ""
     detail: str = ""
     line: int = 0
@@ -58,11 +58,6 @@ def numbers(value: Any) -> np.ndarray:
     if array.dtype.kind == "c" and np.any(np.abs(array.imag) > 1e-7 * (1 + np.abs(array).max())):
         raise TypeError("expected real numbers, not complex ones")
     return np.array(array.real, dtype=float)
-
-
-def is_unchanged(before: Any, after: Any) -> bool:
-    """Whether an argument came through a call as it went in. A generator is meant to move on."""
-    return _plain.same(before, after)
 
 
 def agree(
@@ -97,7 +92,9 @@ def observe(
     try:
         with watched(function, seconds):
             result = function(*arguments.values())
-            if example["view"] == "data":
+            if example["view"] == "property":
+                outcome = _by_property(result, example)
+            elif example["view"] == "data":
                 outcome = _as_data(result, example, arguments)
             else:
                 outcome = _labelled(result, exercise["returns"], example.get("single", ()))
@@ -110,9 +107,27 @@ def observe(
     outcome.changed = [
         name
         for name, before in arguments_of(example).items()
-        if name not in exercise["may_change"] and not is_unchanged(before, arguments[name])
+        if name not in exercise["may_change"] and not _plain.same(before, arguments[name])
     ]
     return outcome
+
+
+def _by_property(result: Any, example: dict[str, Any]) -> Outcome:
+    """All results that have the author's property are alike."""
+    if result is None:
+        return Outcome(trouble="no-return")
+    names: dict[str, Any] = {}
+    exec(example["holds"]["source"], names)
+    found = _as_data(result, {}, {}).data
+    try:
+        verdict = names[example["holds"]["name"]](result, *arguments_of(example).values())
+        if verdict is None or verdict:
+            return Outcome()
+        fault = ""
+    except Exception as error:  # such as from unpacking a result of another form
+        fault = str(error) if isinstance(error, AssertionError) else ""
+    fault = fault or "the result is not what the docstring describes"
+    return Outcome(trouble="property", detail=fault, data=found)
 
 
 def _as_data(result: Any, example: dict[str, Any], arguments: dict[str, Any]) -> Outcome:

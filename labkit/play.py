@@ -1,6 +1,7 @@
-"""Figures with sliders, driven by the student's own functions.
+"""Figures with a slider, driven by the student's own functions.
 
-Without ipywidgets, and in grading, each is a still figure.
+Every frame is kept in the cell's output, so a saved notebook needs no kernel to move its figures.
+Where Jupyter does not trust the notebook, and in grading, each is a still picture.
 """
 
 import base64
@@ -11,80 +12,46 @@ from typing import Any
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.image import imsave
+from PIL import Image
 
-from ._cells import ipython, is_grading
+from ._cells import ipython, nbgrader_step
 from .outcomes import Function
-from .plots.frames import BLUE, GREY, ORANGE, SIDE, draw_images
+from .plots.frames import BLUE, GREY, ORANGE, draw_images, strip_of
 
-Sliders = Mapping[str, tuple[Sequence[Any], Any]]  # for each label, the choices and the first
+_SLIDER = """<div><label hidden data-lm-suppress-shortcuts="true">{label}
+<input type="range" max="{last}" value="{start}" data-frames="{frames}"
+ style="width: min(60%, 28em); vertical-align: middle" oninput="this.closest('div').lastChild.src =
+ 'data:image/png;base64,' + this.dataset.frames.split(' ')[this.value]"><br></label
+><img src="data:image/png;base64,{still}" alt="A figure that follows {label}"
+ onload="this.previousSibling.hidden = false"></div>"""
 
 
-def _show(figure: Figure, move: Callable[..., list[Any]], sliders: Sliders) -> None:
-    """`move` takes the sliders' values, updates the figure, and returns the parts that it moved."""
+def _show(
+    figure: Figure, move: Callable[[Any], list[Any]], label: str, values: Sequence[Any], first: Any
+) -> None:
+    """`move` takes the slider's value, updates the figure, and returns the parts that it moved."""
     if ipython() is None:
         return
-    from IPython.display import display
-
     canvas: Any = FigureCanvasAgg(figure)
-    start = [first for _, first in sliders.values()]
-    for artist in move(*start):
+    for artist in move(first):
         artist.set_animated(True)
     canvas.draw()
     background = canvas.copy_from_bbox(figure.bbox)
 
-    def frame(values: list[Any]) -> bytes:
-        # Only the moving parts are drawn again, which is what keeps a slider quick.
+    def frame(value: Any) -> str:
         canvas.restore_region(background)
-        for artist in move(*values):
+        for artist in move(value):
             figure.draw_artist(artist)
-        png = io.BytesIO()
-        imsave(
-            png, np.asarray(canvas.buffer_rgba()), format="png", pil_kwargs={"compress_level": 1}
-        )
-        return png.getvalue()
+        png, picture = io.BytesIO(), Image.fromarray(np.asarray(canvas.buffer_rgba())[..., :3])
+        picture.quantize(48, Image.Quantize.MAXCOVERAGE).save(png, "png")  # a fifth of the size
+        return base64.b64encode(png.getvalue()).decode()
 
-    still = frame(start)
-    # A page that cannot show widgets, such as a saved copy, falls back on the picture.
-    bundle: dict[str, Any] = {
-        "image/png": base64.b64encode(still).decode(),
-        "text/plain": "<Figure>",
-    }
-    note = ""
-    try:
-        bundle |= {} if is_grading() else _widget(frame, still, sliders)
-    except ImportError:
-        note = "To move this figure, run `%pip install ipywidgets` and restart Jupyter."
-    display(bundle, raw=True)
-    if note:
-        print(note)
-
-
-def _widget(frame: Callable[[list[Any]], bytes], still: bytes, sliders: Sliders) -> dict[str, Any]:
-    import ipywidgets
-
-    picture, message = ipywidgets.Image(value=still, format="png"), ipywidgets.Label()
-    picture.layout = {"max_width": "100%", "align_self": "flex-start", "object_fit": "contain"}
-    controls = [
-        ipywidgets.SelectionSlider(
-            options=list(choices),
-            value=first,
-            description=label,
-            layout={"width": "min(100%, 36em)"},
-            style={"description_width": "9em"},
-        )
-        for label, (choices, first) in sliders.items()
-    ]
-
-    def redraw(_: Any) -> None:
-        try:
-            picture.value, message.value = frame([control.value for control in controls]), ""
-        except Exception as error:
-            message.value = f"At this setting your function raised {type(error).__name__}: {error}"
-
-    for control in controls:
-        control.observe(redraw, "value")
-    return dict(ipywidgets.VBox([*controls, picture, message])._repr_mimebundle_())
+    shown = {"image/png": frame(first), "text/plain": "<Figure>"}
+    if not nbgrader_step():
+        places = {"label": label, "last": len(values) - 1, "start": values.index(first)}
+        frames = " ".join(map(frame, values))
+        shown["text/html"] = _SLIDER.format(**places, frames=frames, still=shown["image/png"])
+    ipython().display_pub.publish(shown)
 
 
 def turn_the_camera(
@@ -118,30 +85,29 @@ def turn_the_camera(
         right.title.set_text(f"At {degrees}° the variance is {variance:.3f}")
         return [dots, marker, right.title]
 
-    _show(figure, move, {"turn (degrees)": (angles, 30)})
+    _show(figure, move, "the turn", angles, 30)
 
 
 def rebuild_a_digit(
     images: np.ndarray, scores: np.ndarray, eigenvectors: np.ndarray, reconstruct: Function
 ) -> None:
-    """Slide k, and watch a digit return. The scores are those of the standardised images."""
+    """Slide k, and watch ten digits return. The scores are those of the standardised images."""
     mean, spread = images.mean(axis=0), images.std(axis=0)
-    figure = Figure((5.6, 3.1))
-    panels = figure.subplots(1, 2, subplot_kw={"xticks": [], "yticks": []})
-    blank = np.zeros((SIDE, SIDE))
-    rebuilt, original = (ax.imshow(blank, "gray_r", vmin=0, vmax=1) for ax in panels)
-    panels[1].set_title("the original")
+    figure = Figure((9, 2.8))
+    above, below = figure.subplots(2, gridspec_kw={"left": 0.02, "right": 0.98, "bottom": 0.1})
+    strip = draw_images(above, images[:10], [""] * 10)
+    draw_images(below, images[:10], range(10))
+    below.set_title("The originals")
 
-    def move(k: int, image: int) -> list[Any]:
-        row = reconstruct(scores[:20].copy(), eigenvectors.copy(), k)[image]
-        rebuilt.set_data((row * spread + mean).reshape(SIDE, SIDE))
-        original.set_data(images[image].reshape(SIDE, SIDE))
-        panels[0].title.set_text(f"from {k} component{'s' * (k != 1)}")
-        return [rebuilt, original, panels[0].title]
+    def move(k: int) -> list[Any]:
+        rebuilt = reconstruct(scores[:10].copy(), eigenvectors.copy(), k)
+        strip.set_data(strip_of(rebuilt * spread + mean))
+        above.title.set_text(f"From {k} component{'s' * (k != 1)}")
+        return [strip, above.title]
 
     most = eigenvectors.shape[1]
-    ks = [k for k in [*range(20), *range(20, 60, 2), *range(60, most + 1, 10)] if k <= most]
-    _show(figure, move, {"components, k": (ks, min(10, most)), "image": (range(20), 5)})
+    ks = [*range(min(10, most)), *range(10, min(50, most), 5), *range(50, most, 25), most]
+    _show(figure, move, "the components, k", ks, min(10, most))
 
 
 def watch_the_strokes(snapshots: Mapping[int, tuple[Any, Any]], images: np.ndarray) -> None:
@@ -164,11 +130,8 @@ def watch_the_strokes(snapshots: Mapping[int, tuple[Any, Any]], images: np.ndarr
         W, H = snapshots[step]
         contrasted = H / np.maximum(H.max(axis=1, keepdims=True), 1e-300)
         for strip, tiles in zip(strips, [contrasted, W[:10] @ H], strict=False):
-            gaps = np.pad(
-                tiles.reshape(-1, SIDE, SIDE), [(0, 0), (0, 0), (0, 1)], constant_values=np.nan
-            )
-            strip.set_data(np.hstack(list(gaps))[:, :-1])
+            strip.set_data(strip_of(tiles))
         rows[0].title.set_text(f"The components after step {step}, each at full contrast")
         return [*strips[:2], rows[0].title]
 
-    _show(figure, move, {"step": (steps, steps[len(steps) // 2])})
+    _show(figure, move, "the step", steps, steps[len(steps) // 2])

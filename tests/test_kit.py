@@ -15,6 +15,7 @@ import pytest
 from jupyter_client.manager import start_new_kernel
 from nbformat.v4 import new_code_cell, new_markdown_cell
 from scipy import sparse
+from sklearn.preprocessing import minmax_scale
 
 import labkit
 
@@ -25,6 +26,7 @@ from .support import (
     graded_cell,
     hidden_test_cell,
     notebook_of,
+    program,
 )
 
 STUDENT = """
@@ -87,22 +89,23 @@ SAYINGS = {
     COVARIANCE + "X /= len(X) ** 0.5; return X.T @ X": ["changed its argument X"],
     COVARIANCE + "return Y": ["it raised NameError", "Nothing is called `Y`"],
     COVARIANCE + "while True: pass": ["still running", "A loop never ends"],
-    COVARIANCE + "return X.T @ X / X.size": ["divided by the number of columns of X"],
-    COVARIANCE + "return X.T * X / len(X)": ["X.T is (2, 4), and X is (4, 2)", "of the wrong kind"],
-    COVARIANCE + "return np.triu(X.T @ X) / len(X)": ["right except where it holds zeros"],
+    COVARIANCE + "return X.T @ X / X.size": ["right but for a factor"],
+    COVARIANCE + "return X.T * X / len(X)": ["Look at: X.T * X", "of the wrong kind"],
+    COVARIANCE + "return X.T * (X + 1)": ["X.T is (2, 4), and X + 1 is (4, 2)", "do not fit"],
+    COVARIANCE + "return np.triu(X.T @ X) / len(X)": ["`triu` does not belong"],
     VARIANCE + "return np.var(X @ u / np.linalg.norm(u), keepdims=True)": ["✓"],
-    VARIANCE + "return np.var(X @ u / np.linalg.norm(u)) * np.log(2)": ["multiplied by ln 2"],
+    VARIANCE + "return np.var(X @ u / np.linalg.norm(u)) * np.log(2)": ["A factor does not belong"],
     VARIANCE + "return np.var(X * u / np.linalg.norm(u))": ["Look at: X * u", "of the wrong kind"],
     VARIANCE + "return np.mean((X - X.mean(0)) @ u) ** 2 / (u @ u)": ["cause: The operations"],
-    COVARIANCE + "return sum(x @ x.T for x in X) / len(X)": ["x @ x.T", "not their outer product"],
-    COVARIANCE + "return X.T @ X / X.shape ** 1": ["Look at: X.shape", "This is a tuple"],
+    COVARIANCE + "return sum(x @ x.T for x in X) / len(X)": ["x @ x.T", "their outer product"],
+    COVARIANCE + "return X.T @ X / X.shape ** 1": ["Look at: X.shape", "This tuple"],
     "def explained_variance(e, total):\n    return [0] + np.cumsum(e) / total": [
-        "It joins only lists",
+        "joins only lists",
         "cause: The entry for no components is missing",
     ],
-    CAMERA + "return (positions @ rotation.T)[:, :2] / scale": ["divides by scale"],
-    CAMERA + "return scale * (positions @ rotation.T)[::-1, :2]": ["rows in reverse order"],
-    AXES + "return w[::-1] ** 2, V[:, ::-1]": ["`eigenvalues` is the square of"],
+    CAMERA + "return (positions @ rotation.T)[:, :2] / scale": ["A multiplication and a division"],
+    CAMERA + "return scale * (positions @ rotation.T)[::-1, :2]": ["reverse order"],
+    AXES + "return w[::-1] ** 2, V[:, ::-1]": ["Look at: w[::-1] ** 2", "A power does not"],
     AXES + "return w[::-1].tolist(), V[:, ::-1] + 0j": ["✓"],
     AXES + "p = sorted(zip(w, V.T))[::-1]\n    return w[::-1], np.transpose([v for _, v in p])": [
         "two equal eigenvalues",
@@ -158,42 +161,53 @@ def test_a_check_finds_a_function_under_another_name_and_says_what_it_waits_for(
     [
         (lambda a: -a, "opposite sign"),
         (lambda a: a.T, "transposed"),
-        (lambda a: a * 5 / 4, "n/(n − 1)"),
-        (lambda a: a * 7.31, "one factor throughout"),
-        (np.degrees, "180/π"),
-        (lambda a: a + 7.31, "plus one amount"),
-        (lambda a: a * [7.31, 2, 9], "in each column"),
-        (lambda a: a[[1, 0, 3, 4, 2]], "right rows, in the wrong order"),
+        (lambda a: a * 7.31, "right but for a factor."),
+        (lambda a: a + 7.31, "added throughout"),
+        (lambda a: a * [7.31, 2, 9], "a factor in each column"),
+        (lambda a: a[[1, 0, 3, 4, 2]], "in the wrong order"),
         (lambda a: np.where(a > 1, np.nan, a), "NaN"),
-        (lambda a: a[:, :2], "lacks"),
-        (lambda a: None, "is None"),
+        (lambda a: a[:, :2], "stops short"),
+        (lambda a: np.cos(a[:4]), "the wrong shape"),
     ],
 )
 def test_a_failed_comparison_has_a_symptom_that_quotes_no_value(change, words):
     expected = np.random.default_rng(0).normal(size=(5, 3))
     sentence = labkit.relate(change(expected), expected)
-    assert words in sentence and not re.search(r"\d\.\d", sentence)
+    assert words in sentence and not re.search(r"\d", sentence)
     assert labkit.relate(expected.tolist(), expected) == ""
-    if change(expected) is not None:
-        with pytest.raises(AssertionError) as raised:
-            labkit.assert_close(change(expected), expected)
-        assert raised.value.symptom == sentence
+    assert symptom(labkit.call(change, expected), expected) == sentence
 
 
-@pytest.mark.parametrize("rows", [2, 5])
-def test_a_wrong_last_row_points_to_the_end_only_where_there_is_a_middle(rows):
-    expected = np.random.default_rng(0).normal(size=(rows, 6))
-    got = np.vstack([expected[:-1], np.cos(7 * expected[-1])])
-    assert ("last entry or row" in labkit.relate(got, expected)) == (rows > 2)
+def symptom(actual, expected, compare=labkit.assert_close):
+    with pytest.raises(AssertionError) as raised:
+        compare(actual, expected)
+    return raised.value.symptom
+
+
+def test_a_symptom_names_no_type():
+    class Hidden_7_31: ...
+
+    for result in (None, Hidden_7_31(), {1}, "text"):
+        assert labkit.relate(result, [1, 2]) == "The result is not of the type that is asked for."
+
+
+def test_a_symptom_is_true_of_the_result_itself_or_is_not_given():
+    X = np.repeat([[0.0], [1.0], [2.0]], 30, axis=1)
+    dealt = labkit.call(np.random.default_rng(0).permutation, X)
+    assert symptom(np.unique(dealt, axis=1, return_counts=True)[1], np.full(6, 5)) == ""
+    scaled = labkit.call(minmax_scale, [[0.3, 0.2, 0.4], [0.3, 0.6, 0.5]])
+    assert symptom(scaled, [[0.25, 0, 0.5], [0.25, 1, 0.75]]) == ""
+    assert symptom(labkit.call(float, 4), 2) == ""
+    _, second = labkit.call(lambda: ([1, 2], [2, 4, 10]))
+    assert symptom(second, [1, 2, 5]) == "One result is right but for a factor."
+    flipped = labkit.call(np.negative, [5, 2, 1])
+    assert symptom(flipped, [1, 2, 5], labkit.assert_close_up_to_sign) == ""
 
 
 def test_one_entry_will_do_for_a_number_but_not_the_reverse():
     labkit.assert_close(np.array([[2.0]]), 2)
     with pytest.raises(AssertionError):
         labkit.assert_close(2, [2])
-    with pytest.raises(AssertionError) as raised:
-        labkit.assert_close_up_to_sign([-2, -4, -10], [1, 2, 5])
-    assert "multiplied by 2" in raised.value.symptom
 
 
 @pytest.mark.parametrize(
@@ -239,14 +253,20 @@ def test_the_kit_and_mnist_work_from_the_zip_as_in_colab(real_template, tmp_path
     assert "blank" not in output and "is ready" not in output and "Download .ipynb" in output
 
 
+def models_in(source):
+    return {
+        cell.id: re.sub(r".*(BEGIN|END) SOLUTION.*", "", cell.source)
+        for cell in nbformat.read(source, 4).cells
+        if cell.metadata.get("nbgrader", {}).get("solution")
+    }
+
+
 class Student:
     """spring.ipynb, in a real kernel."""
 
     def __init__(self, template, folder):
-        self.path, self.models = folder / "spring.ipynb", {}
-        for cell in nbformat.read(template.root / "source/pca/spring.ipynb", 4).cells:
-            if cell.metadata.get("nbgrader", {}).get("solution"):
-                self.models[cell.id] = re.sub(r".*(BEGIN|END) SOLUTION.*", "", cell.source)
+        self.path = folder / "spring.ipynb"
+        self.models = models_in(template.root / "source/pca/spring.ipynb")
         self.notebook = nbformat.read(self.path, 4)
         environment = {**os.environ, "JPY_SESSION_NAME": str(self.path), "OMP_NUM_THREADS": "1"}
         self.manager, self.client = start_new_kernel(cwd=str(folder), env=environment)
@@ -312,7 +332,7 @@ def test_lists_and_complex_numbers_work_in_given_cells_and_the_last_cell_follows
     student.save({})
     outputs = student.run_all(answers)
     assert not any("waits" in output or "Warning" in output for output in outputs.values())
-    assert "widget-view" in outputs["spring-turn-the-camera"]
+    assert "text/html" in outputs["spring-turn-the-camera"]
     assert "image/png" in outputs["spring-turn-the-camera"]
     assert student.run("print(type(camera_view(ball, np.eye(3), 1)))")[1] == "<class 'list'>\n"
 
@@ -324,10 +344,61 @@ def test_lists_and_complex_numbers_work_in_given_cells_and_the_last_cell_follows
     student.save(answers | {"camera_view": CAMERA + "return 'never run'"})
     assert "differs from what is running, in camera_view" in student.run("labkit.summary()")[1]
 
-    play = next(c.source for c in student.notebook.cells if c.id == "spring-turn-the-camera")
-    output = student.run(f"sys.modules['ipywidgets'] = None\n{play}")[1]
-    student.run("del sys.modules['ipywidgets']")
-    assert "image/png" in output and "widget-view" not in output
+
+def test_a_cell_that_meets_old_or_missing_results_names_the_cells_to_run(student):
+    sources = {cell.id: cell.source for cell in student.notebook.cells}
+
+    def film():
+        assert "image/png" in student.run(sources["spring-film"])[1]
+        student.run("needs('isolate_signal')\nfirst = isolate_signal(signals)")
+
+    student.run_all(student.models | {"camera_view": sources["camera_view"]})
+    student.run(CAMERA + "return positions[:, :2]")
+    said = student.run(sources["spring-recovered-motion"])[1]
+    assert "waits for signals, which has not been computed yet" in said
+    assert re.search(r"Run cell \[\d+\], which has `signals = film\(ball", said)
+
+    film()
+    student.run(student.models["camera_view"])
+    status, said = student.run("needs('isolate_signal')\nprint(first.shape)")
+    assert status == "ok" and "computed before you changed camera_view" in said
+    assert re.findall(r"which has `(\w+)", said) == ["signals", "first"]
+
+    film()
+    student.run(student.models["camera_view"] + "  # the same code, run again")
+    assert student.run("needs('isolate_signal')\nprint(first.shape)")[1] == "(189,)\n"
+    student.run(CAMERA + "return positions[:, :2]\nfirst = np.ones(3)")
+    assert student.run("needs('isolate_signal')\nprint(first.shape)")[1] == "(3,)\n"
+
+
+STATE = """
+import matplotlib.pyplot as plt, numpy as np, sys, warnings
+shell = get_ipython()
+print(plt.rcParams, plt.get_fignums(), np.geterr(), np.get_printoptions(), np.random.get_state())
+print(warnings.filters, sys.gettrace(), sys.stdout, shell.custom_exceptions, shell.events.callbacks)
+"""
+
+
+def test_the_kit_changes_nothing_global(student):
+    student.run("import matplotlib.pyplot as plt\nplt.close(plt.figure())")
+    before = student.run(STATE)
+    student.run_all(student.models)
+    student.run(VARIANCE + "return np.random.rand()\ncheck('variance_along')")
+    assert before[0] == "ok" and student.run(STATE) == before
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_right", [True, False])
+def test_validate_fails_on_a_wrong_answer(real_template, folder, is_right):
+    notebook = nbformat.read(folder / "spring.ipynb", 4)
+    answers = models_in(real_template.root / "source/pca/spring.ipynb")
+    answers |= {} if is_right else {"variance_along": VARIANCE + "return np.var(X @ u)"}
+    for cell in notebook.cells:
+        cell.source = answers.get(cell.id, cell.source)
+    nbformat.write(notebook, folder / "spring.ipynb")
+    said = program(folder, "nbgrader", "validate", "spring.ipynb").stdout
+    assert ("Success!" in said) == is_right
+    assert ("VALIDATION FAILED ON 1 CELL" in said and "not scaled to length 1" in said) != is_right
 
 
 def test_other_errors_stay_errors(student):
@@ -362,8 +433,29 @@ OWN = {
         "[Example('two items', {'items': [None, 'x']})]",
     ),
     "scaled": ("def scaled(v):\n    return M @ v", "[Example('ones', {'v': np.ones(2)})]"),
+    "split": (
+        "def split(n, k):\n    return [n - k + 1] + [1] * (k - 1)",
+        "[Example('7 in 3', {'n': 7, 'k': 3}, holds=is_split)]",
+    ),
+    "qr": (
+        "def qr(A):\n    return np.linalg.qr(A)",
+        "[Example('a tall matrix', {'A': np.array([[1.0, 2], [3, 5], [0, 1]])}, holds=is_qr)]",
+    ),
     "unbanked": ("def unbanked(x):\n    return x", None),
 }
+BANK = """import numpy as np
+import pandas as pd
+from eigenlab.course.bank import Example
+
+def is_split(parts, n, k):
+    assert len(parts) == k, "there should be k parts"
+    assert sum(parts) == n and min(parts) > 0, "the parts should be positive, and add up to n"
+
+def is_qr(result, A):
+    Q, R = result
+    return np.allclose(Q @ R, A) and np.allclose(Q.T @ Q, np.eye(len(R))) and R[1, 0] == 0
+
+EXAMPLES = """
 
 
 @pytest.fixture(scope="module")
@@ -379,8 +471,7 @@ def own(tmp_path_factory):
     for name, (model, examples) in OWN.items():
         cells += [answer_cell(model), hidden_test_cell(f"test_{name}", 2, f"assert {name}")]
         if examples:
-            imports = "import numpy as np, pandas as pd\nfrom eigenlab.course.bank import Example"
-            (root / f"bank/hw/{name}.py").write_text(f"{imports}\nEXAMPLES = {examples}")
+            (root / f"bank/hw/{name}.py").write_text(BANK + examples)
     cells.append(graded_cell(new_markdown_cell, "why", "So.", grade=True, solution=True, points=3))
     return Classroom.create(root, notebooks={"work": notebook_of(cells, trusted=True)})
 
@@ -389,17 +480,47 @@ def test_examples_alone_check_an_instructors_exercises(own):
     expected = {model: "✓" for model, examples in OWN.values() if examples and "M @" not in model}
     expected |= {
         "def scaled(v):\n    return 2 * v": "✓",
-        "def counts(text):\n    return {w: text.split().count(w) - 1 for w in text.split()}": "1 less",
-        "def counts(text):\n    return set(text.split())": "is a set, where a dictionary",
+        "def counts(text):\n    return {w: text.split().count(w) - 1 for w in text.split()}": "A term does not belong",
+        "def counts(text):\n    return set(text.split())": "not of the type",
         "def look_up(table, key):\n    return table.get(key)": "should raise KeyError",
         "def adults(people):\n    return people[people.age > 18]": "A comparison is wrong",
-        "def adults(people):\n    return people[1:].reset_index(drop=True)": "the wrong index",
+        "def adults(people):\n    return people[1:].reset_index(drop=True)": "`reset_index` does not belong",
         "def add_one(items):\n    return None": "items after the call is wrong",
         "def unbanked(x):\n    return 5": "· unbanked: this exercise has no examples",
         "def unbanked(x):\n    raise NotImplementedError()": "not attempted",
     }
     outputs = checked(own.root / "release/hw", list(expected))
     assert [outputs[a] for a, words in expected.items() if words not in outputs[a]] == []
+
+
+def test_a_property_accepts_every_result_that_has_it(own):
+    expected = {
+        "def split(n, k):\n    return [len(p) for p in np.array_split(range(n), k)]": "✓",
+        "def split(n, k):\n    return [n]": "on 7 in 3, there should be k parts. Given: n = 7",
+        "def split(n, k):\n    return [n // k] * k": "add up to n. Given: n = 7 k = 3 Got: [2, 2, 2]",
+        "def split(n, k):\n    return n[k]": "it raised TypeError",
+        "def qr(A):\n    Q, R = np.linalg.qr(A)\n    return -Q, -R": "✓",
+        "def qr(A):\n    return A, np.eye(2)": "not what the docstring describes",
+        "def qr(A):\n    return 3": "not what the docstring describes",
+    }
+    outputs = checked(own.root / "release/hw", list(expected))
+    assert [outputs[a] for a, words in expected.items() if words not in outputs[a]] == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ("holds=is_split", "holds=lambda parts, n, k: True", "must be a `def`"),
+        ("len(parts) == k", "is_qr", "only its arguments and the file's imports"),
+        ("len(parts) == k", "len(parts) > k", "fails on 7 in 3"),
+    ],
+)
+def test_a_property_that_students_could_not_meet_is_refused(own, tmp_path, old, new, reason):
+    course = own.copy_to(tmp_path / "course")
+    bank = course.root / "bank/hw/split.py"
+    bank.write_text(bank.read_text().replace(old, new))
+    status, output = course.run("release")
+    assert status == 1 and reason in output
 
 
 def test_the_checks_follow_the_source(own, tmp_path):

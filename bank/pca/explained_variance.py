@@ -29,7 +29,10 @@ def by_triangle(eigenvalues, total_variance):
     return np.tri(k + 1, k, -1) @ eigenvalues / total_variance
 
 
-@mistake("The entry for no components is missing. The result starts with 0, and has k + 1 entries.")
+@mistake(
+    "The entry for no components is missing: the result starts with 0, and has k + 1 entries. "
+    "Note that `+` joins only lists. With an array, it adds."
+)
 def no_leading_zero(eigenvalues, total_variance):
     return np.cumsum(eigenvalues) / total_variance
 

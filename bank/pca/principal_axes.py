@@ -75,8 +75,7 @@ def flips_both_axes(C):
 
 @mistake(
     "When two eigenvalues are equal, sorting the pairs goes on to compare their eigenvectors. "
-    "Sort by the eigenvalue alone.",
-    loses_points=False,
+    "Sort by the eigenvalue alone."
 )
 def sorts_pairs(C):
     values, vectors = np.linalg.eigh(C)

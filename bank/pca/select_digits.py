@@ -52,7 +52,10 @@ def n_in_all(images, labels, digits, n):
     return images[rows], labels[rows]
 
 
-@mistake("Every image of each digit is taken. Keep only the first n.")
+@mistake(
+    "Every image of each digit is taken. Keep only the first n. Note that np.where gives a tuple, "
+    "whose first item holds the indices."
+)
 def ignores_n(images, labels, digits, n):
     rows = np.hstack([np.where(labels == digit)[0] for digit in digits])
     return images[rows], labels[rows]

@@ -1,16 +1,17 @@
 """Derive the visible checks: what the model and each of the bank's mistakes do on the examples."""
 
+import builtins
 import contextlib
 import io
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from ..course.bank import Bank, load_bank
+from ..course.bank import Bank, Example, load_bank
 from ..errors import EigenlabError
 from ..files import copy_files, files_under
 from ..grading.judge import use_modules_from
-from ..notebooks.code import program_for, read_by, statements
+from ..notebooks.code import bound_by, free_names, program_for, read_by, statements
 from ..notebooks.master import Master, Role
 
 
@@ -50,7 +51,7 @@ def _exercise(name: str, bank: Bank, models: dict[str, Any]) -> dict[str, Any]:
 
     exercise: dict[str, Any] = {"returns": bank.returns, "may_change": bank.may_change}
     try:
-        exercise = prepared(models[name], exercise, [vars(example) for example in bank.examples])
+        exercise = prepared(models[name], exercise, [_stored(e, bank) for e in bank.examples])
     except ValueError as error:
         raise EigenlabError(f"The model {name} {error}") from None
     for example in exercise["examples"]:
@@ -65,6 +66,20 @@ def _exercise(name: str, bank: Bank, models: dict[str, Any]) -> dict[str, Any]:
     return exercise | {
         "mistakes": [{"cause": entry.cause, "outcomes": outcomes(entry.source)} for entry in known]
     }
+
+
+def _stored(example: Example, bank: Bank) -> dict[str, Any]:
+    fields = {name: value for name, value in vars(example).items() if name != "holds"}
+    if example.holds is None:
+        return fields
+    name = getattr(example.holds, "__name__", "")
+    source = bank.sources.get(name, "")
+    if not source or free_names(source) - {*bound_by(source), *dir(builtins)}:
+        raise ValueError(
+            f"cannot be checked on {example.about}: `holds` must be a `def` of the bank file that "
+            "uses only its arguments and the file's imports."
+        )
+    return fields | {"view": "property", "holds": {"name": name, "source": source}}
 
 
 def _rounded(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +21,7 @@ from .expected_outcomes import derive_checks
 
 KIT = "labkit"
 _KIT_FILES_THAT_DERIVE = ("outcomes.py", "_examples.py", "_plain.py", "_tables.py", "_views.py")
+_DRAWS = re.compile(r"^[^#\n]*(\b(plt|plots|sns)\.\w+|\.(plot|imshow|scatter))\(", re.MULTILINE)
 _EARLIER_KITS = ("3ac2d4e726e0a3c6", "877f11440d863c3b")  # their digests, as Eigenlab gave them out
 
 
@@ -106,6 +108,7 @@ def _outline(master: Master) -> dict[str, Any]:
         "functions": functions,
         "questions": [
             {"id": cell.grade_id, "title": e.title, "points": e.points, "blank": cell.released}
+            | {"is_drawing": cell.cell_type == "code" and bool(_DRAWS.search(cell.model))}
             for e in master.exercises()
             for cell in e.cells
             if cell.role == "manual"

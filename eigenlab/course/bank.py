@@ -18,13 +18,18 @@ Answer = TypeVar("Answer", bound=Callable[..., Any])
 
 @dataclass
 class Example:
-    """A small input for the visible check. `arguments` are in the function's order."""
+    """A small input for the visible check. `arguments` are in the function's order.
+
+    Where many results are right, `holds(result, *arguments)` asserts what they have in common,
+    and takes the place of the model's result. Students receive its source.
+    """
 
     about: str
     arguments: dict[str, Any]
     view: str = "values"
     rtol: float = 1e-5
     atol: float = 1e-6
+    holds: Callable[..., Any] | None = None
 
 
 @dataclass
@@ -45,6 +50,7 @@ class Bank:
     may_change: list[str] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
     equivalent: list[str] = field(default_factory=list)
+    sources: dict[str, str] = field(default_factory=dict)  # of its functions, with their imports
 
 
 def _marker(kind: str, cause: str = "", loses_points: bool = True) -> Callable[[Answer], Answer]:
@@ -83,20 +89,23 @@ def load_bank(path: Path) -> Bank:
     text = path.read_text("utf-8")
     lines, nodes = text.split("\n"), ast.parse(text).body
     imports = [ast.unparse(node) for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
-    entries = []
+    entries, sources = [], {}
     for node in nodes:
-        if isinstance(node, ast.FunctionDef) and hasattr(names[node.name], "bank_entry"):
+        if isinstance(node, ast.FunctionDef):
             source = "\n".join(lines[node.lineno - 1 : node.end_lineno])
-            source = source.replace(f"def {node.name}(", f"def {path.stem}(", 1)
             words = set(re.findall(r"\w+", source))
             used = [line for line in imports if words & set(re.findall(r"(\w+)(?:,|$)", line))]
             cell = "\n".join([*(line for line in used if "eigenlab" not in line), source])
-            kind, cause, loses_points = names[node.name].bank_entry
-            entries.append(Entry(node.name, kind, cause, cell, loses_points))
+            sources[node.name] = cell
+            if hasattr(names[node.name], "bank_entry"):
+                kind, cause, loses_points = names[node.name].bank_entry
+                cell = cell.replace(f"def {node.name}(", f"def {path.stem}(", 1)
+                entries.append(Entry(node.name, kind, cause, cell, loses_points))
     return Bank(
         names.get("EXAMPLES", []),
         names.get("RETURNS", ["the result"]),
         names.get("MAY_CHANGE", []),
         entries,
         names.get("EQUIVALENT_MUTANTS", []),
+        sources,
     )

@@ -4,11 +4,10 @@ The student is shown the place and the kind of slip, and never the edit.
 """
 
 import ast
-import copy
 import linecache
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import combinations
@@ -18,7 +17,6 @@ from typing import Any
 from .._code import body_of, definition_of, globals_read_by
 from ..outcomes import Function
 from .slips import STEPS, slips
-from .traps import MEANT, traps
 
 _MOST_TRIALS, _MOST_SECONDS = 2000, 1.5
 # Edited code is run only if it shows no sign of touching files, other programs or the network.
@@ -71,12 +69,11 @@ def _applied(edits: Sequence[_Edit]) -> Iterator[None]:
             undo.callback(setattr, parent, edit.field, old)
             new = edit.new if at is None else [*old[:at], edit.new, *old[at + 1 :]]
             setattr(parent, edit.field, new)
-            for node in edit.new if isinstance(edit.new, list) else [edit.new]:
-                ast.fix_missing_locations(node)
+            ast.fix_missing_locations(edit.new)
         yield
 
 
-def _edits(definition: ast.FunctionDef, only_traps: bool) -> Iterator[_Edit]:
+def _edits(definition: ast.FunctionDef) -> Iterator[_Edit]:
     parameters = [argument.arg for argument in definition.args.args]
     stored = [n for n in ast.walk(definition) if isinstance(getattr(n, "ctx", None), ast.Store)]
     names = list(dict.fromkeys([*parameters, *(n.id for n in stored if isinstance(n, ast.Name))]))
@@ -84,57 +81,24 @@ def _edits(definition: ast.FunctionDef, only_traps: bool) -> Iterator[_Edit]:
         for field, content in ast.iter_fields(parent):
             children = enumerate(content) if isinstance(content, list) else [(None, content)]
             for index, node in children:
-                if only_traps:
-                    for new, cause in traps(node, parent):
-                        yield _Edit(0, cause, parent, field, index, node, new)
-                elif isinstance(node, ast.expr | ast.stmt):
-                    for rank, new, cause in slips(node, parent, names, parameters):
+                if isinstance(node, ast.expr | ast.stmt):
+                    for rank, new, cause in slips(node, parent, names):
                         yield _Edit(rank, cause, parent, field, index, node, new)
-            if field == "body" and isinstance(content, list) and not only_traps:
-                yield from _moves(parent, content)
-
-
-def _moves(parent: ast.AST, body: list[ast.stmt]) -> Iterator[_Edit]:
-    for index, node in enumerate(body):
-        before, after = body[:index], body[index + 1 :]
-        if after and not isinstance(after[0], ast.Return):
-            swapped = [*before, after[0], node, *after[1:]]
-            yield _Edit(2, "Two steps are in the wrong order.", parent, "body", None, node, swapped)
-        if isinstance(node, ast.For | ast.While):
-            loop = copy.copy(node)
-            *loop.body, last = node.body
-            if loop.body:
-                cause = "This line is inside the loop. It should run once, after it."
-                yield _Edit(1, cause, parent, "body", None, last, [*before, loop, last, *after])
-            if isinstance(last, ast.If) and last.orelse:
-                loop = copy.copy(node)
-                loop.body = [*node.body[:-1], ast.If(last.test, last.body, [])]
-                cause = "The `else` gives up on the first turn, before the loop has seen the rest."
-                moved = [*before, loop, *last.orelse, *after]
-                yield _Edit(1, cause, parent, "body", None, last.orelse[0], moved)
 
 
 def _trials(edits: list[_Edit]) -> list[Sequence[_Edit]]:
-    """Likely edits, then the same slip made two or three times, then the unlikely edits."""
+    """Likely edits, then the same slip made twice, then the unlikely edits."""
     edits = sorted(edits, key=lambda edit: edit.rank)
-    alike: dict[Any, list[_Edit]] = {}
-    for edit in edits:
-        if edit.rank in (0, 1) and isinstance(edit.new, ast.AST):
-            alike.setdefault((edit.cause, type(edit.new)), []).append(edit)
-    repeats = [
-        chosen
-        for size in (2, 3)
-        for group in alike.values()
-        for chosen in (combinations(group, size) if len(group) <= 24 // size else ())
-    ]
+    pairs = combinations([edit for edit in edits if edit.rank == 1], 2)
+    repeats = [(one, other) for one, other in pairs if one.cause == other.cause]
     likely, unlikely = ([[e] for e in edits if (e.rank < 5) == side] for side in (True, False))
     return [*likely, *repeats[: _MOST_TRIALS // 4], *unlikely][:_MOST_TRIALS]
 
 
 def locate_slip(
-    function: Any, share_right: Callable[[Function], float], only_traps: bool = False
+    function: Any, is_right: Callable[[Function], bool], sound: Container[str]
 ) -> tuple[str, str]:
-    """The cause and the place. `share_right` is 1 for a mended function, and 0 for no progress."""
+    """The cause and the place. The functions named in `sound` are not edited."""
     notebook = getattr(function, "__globals__", None)
     used = globals_read_by(function)
     helpers = {n: v for n, v in used.items() if getattr(v, "__globals__", None) is notebook}
@@ -146,28 +110,25 @@ def locate_slip(
         definition.body, definition.returns = body_of(definition), None
         for argument in definition.args.args:
             argument.annotation = None
-        module.body.append(definition)
-        edits += _edits(definition, only_traps)
-        files |= dict.fromkeys(ast.walk(definition), owner.__code__.co_filename)
-    steps = MEANT | {f"_step_{number}": step for number, (step, _) in enumerate(STEPS)}
+        if owner is function or definition.name not in sound:
+            module.body.append(definition)
+            edits += _edits(definition)
+            files |= dict.fromkeys(ast.walk(definition), owner.__code__.co_filename)
 
-    best, found = 0.0, ("", "")
     deadline = time.process_time() + _MOST_SECONDS
     for trial in _trials(edits):
-        if best == 1 or time.process_time() > deadline:
+        if time.process_time() > deadline:
             break
-        names, edit = {**function.__globals__, **steps}, trial[0]
+        names, edit = {**function.__globals__, "_steps": STEPS}, trial[0]
         try:
             with _applied(trial), warnings.catch_warnings(action="ignore"):
                 exec(compile(module, "<edited>", "exec"), names)
         except Exception:
             continue
-        share = share_right(names[function.__code__.co_name])
-        # Adding, removing or moving code can mend one example by luck, so it has to mend them all.
-        if share > best and (share == 1 or edit.rank in (0, 1)):
-            again = " The same slip is made more than once." if len(trial) > 1 else ""
-            best, found = share, (edit.cause + again, _place(edit, files[edit.node]))
-    return found
+        if is_right(names[function.__code__.co_name]):
+            again = " The same slip is made twice." if len(trial) > 1 else ""
+            return edit.cause + again, _place(edit, files[edit.node])
+    return "", ""
 
 
 def _place(edit: _Edit, file: str) -> str:
@@ -175,4 +136,5 @@ def _place(edit: _Edit, file: str) -> str:
     node = edit.parent if isinstance(edit.node, ast.Constant | ast.Slice) else edit.node
     piece = ast.get_source_segment("".join(linecache.getlines(file)), node) or line
     is_short = isinstance(node, ast.expr | ast.keyword) and len(piece) < 0.7 * len(line)
+    is_short &= not isinstance(node, ast.Tuple)
     return f"{piece}\nin the line: {line}" if is_short else line

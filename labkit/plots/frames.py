@@ -22,7 +22,6 @@ _STYLE: Any = {
     "axes.titlesize": 11,
     "axes.titley": 1.0,
     "legend.frameon": False,
-    "figure.facecolor": "white",
 }
 
 
@@ -31,9 +30,10 @@ def panels(
     width: float, height: float, columns: int = 1, rows: int = 1, **layout: Any
 ) -> Iterator[list[Axes]]:
     """Open a figure, give its panels to draw on, then show it."""
+    # The first figure turns on Jupyter's inline drawing, which rc_context would then turn off.
+    figure = plt.figure(figsize=(width, height))
     with plt.rc_context(_STYLE):
-        _, axes = plt.subplots(rows, columns, figsize=(width, height), squeeze=False, **layout)
-        yield list(axes.flat)
+        yield list(figure.subplots(rows, columns, squeeze=False, **layout).flat)
         plt.show()
 
 
@@ -70,19 +70,23 @@ def image_row(images: Any, captions: Sequence[Any], *, title: str, signed: str =
         ax.set_title(title)
 
 
+def strip_of(images: Any) -> np.ndarray:
+    """The images side by side, with a line of NaN between them."""
+    tiles = numbers(images).reshape(-1, SIDE, SIDE)
+    return np.hstack(list(np.pad(tiles, ((0, 0), (0, 0), (0, 1)), constant_values=np.nan)))[:, :-1]
+
+
 def draw_images(ax: Axes, images: Any, captions: Sequence[Any], signed: bool = False) -> AxesImage:
     """Draw the images as one strip on one scale, which is much quicker than a panel each."""
-    tiles = numbers(images).reshape(-1, SIDE, SIDE)
-    gaps = np.pad(tiles, ((0, 0), (0, 0), (0, 1)), constant_values=np.nan)
-    limit = np.abs(tiles).max()
+    limit = np.abs(numbers(images)).max()
     picture = ax.imshow(
-        np.hstack(list(gaps))[:, :-1],
+        strip_of(images),
         cmap=plt.get_cmap("RdBu_r" if signed else "gray_r").with_extremes(bad="#BBBBBB"),
         vmin=-limit if signed else 0,
         vmax=limit,
         interpolation="nearest",
     )
-    centres = np.arange(len(tiles)) * (SIDE + 1) + (SIDE - 1) / 2
+    centres = np.arange(len(captions)) * (SIDE + 1) + (SIDE - 1) / 2
     ax.set_xticks(centres, [str(caption) for caption in captions])
     ax.set_yticks([])
     ax.tick_params(length=0)
