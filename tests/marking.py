@@ -58,7 +58,7 @@ class Marker:
     def save(self, answer, *numbers, cell="explain", **given):
         ticks = [answer["rubric"]["items"][number - 1]["id"] for number in numbers]
         change = {"code": answer["code"], "seen": answer["seen"], "ticks": ticks, **given}
-        return self.post("mark", cell=cell, changes=[change])
+        return self.post("mark", cell=cell, code=answer["code"], changes=[change])
 
     def mark(self, student, *numbers, **given):
         reply = self.save(self.open(student), *numbers, **given)

@@ -196,7 +196,7 @@ def test_a_question_is_rescaled_and_renamed_with_its_rubric(room, team):
     room.mark("sample-3", 3)
     course, name = team[0].opened.course, ("work", "explain")
     with transaction(course) as db:
-        revising.rescale_question(course, db, "hw", name, 0.5)
+        revising.rescale_question(db, "hw", name, 0.5)
         revising.rename_question(course, db, "hw", name, ("work", "why"))
         assert (room.root / RUBRIC).with_stem("why").exists()
         revising.rename_question(course, db, "hw", ("work", "why"), name)
@@ -263,7 +263,7 @@ def test_a_write_is_refused_whole_if_anything_that_was_seen_has_changed(room, te
         ticks = [seen["rubric"]["items"][0]["id"]]
         answers = [seen, *seen["identical"]]
         changes = [{"code": a["code"], "seen": a["seen"], "ticks": ticks} for a in answers]
-        return other.post("mark", changes=changes)
+        return other.post("mark", code=seen["code"], changes=changes)
 
     seen = other.open("sample-1")
     instructor.mark("sample-2", adjustment="3.5")

@@ -50,7 +50,7 @@ def revise_marks(
         }
         # The rubric follows only if all its marks do.
         if (rescale or not marks[name]) and len(was) == 1 and min(was) not in (0, now):
-            rescale_question(course, db, assignment, name, now / min(was))
+            rescale_question(db, assignment, name, now / min(was))
         for out_of, row, given, _ in marks[name]:
             if key in out_of and (rescale or before.points != now):
                 (_, earlier, was_open), values = (

@@ -13,10 +13,12 @@ from sqlalchemy import (
     Column,
     DateTime,
     Float,
+    Index,
     Integer,
     MetaData,
     String,
     Table,
+    Text,
 )
 
 schema = MetaData()
@@ -55,14 +57,28 @@ identities = Table(
     Column("student", String(128), nullable=False),
 )
 
+
+def _marking(name: str, keys: str, *columns: Column[Any]) -> Table:
+    primary = (Column(key, String(128), primary_key=True) for key in keys.split())
+    return Table(f"eigenlab_{name}", schema, *primary, *columns)
+
+
+_ANSWER = "assignment notebook cell student"
+INSTRUCTOR = "Instructor"
+
+markers = _marking("marker", "assignment name", Column("token", String(64), nullable=False))
+
+rubrics = _marking(
+    "rubric",
+    "assignment notebook cell",
+    Column("rubric", JSON, nullable=False),
+    Column("filed", JSON),  # what its file held when last seen, which tells who changed what
+)
+
 # How a mark was reached. It holds for as long as `points` is the gradebook's manual score.
-decisions = Table(
-    "eigenlab_working",
-    schema,
-    *(
-        Column(name, String(128), primary_key=True)
-        for name in ("assignment", "notebook", "cell", "student")
-    ),
+decisions = _marking(
+    "working",
+    _ANSWER,
     Column("ticks", JSON, nullable=False),
     Column("adjustment", Float),
     Column("points", Float),
@@ -71,15 +87,39 @@ decisions = Table(
     Column("time", String(32), nullable=False),
 )
 
+# The answer that a mark or a comment was about.
+marked_answers = _marking(
+    "marked_answer",
+    _ANSWER,
+    Column("text", Text, nullable=False),
+    Column("digest", String(64), nullable=False),
+    Column("files", String(64)),  # a digest of those handed in beside it
+    Column("comment", Text, nullable=False),
+)
+
 # A marker's question about an answer, and the replies. Students never see it.
-threads = Table(
-    "eigenlab_thread",
-    schema,
-    *(Column(column.name, column.type, primary_key=True) for column in decisions.primary_key),
+threads = _marking(
+    "thread",
+    _ANSWER,
     Column("messages", JSON, nullable=False),  # each with its marker, time and text
     Column("waits_for", String(128), nullable=False),  # a marker's name; empty once settled
 )
-INSTRUCTOR = "Instructor"
+
+marking_log = Table(
+    "eigenlab_marking_log",
+    schema,
+    Column("id", Integer, primary_key=True),
+    *(Column(name, String(128)) for name in _ANSWER.split()),
+    Column("marker", String(128), nullable=False),
+    Column("time", String(32), nullable=False),
+    Column("what", Text, nullable=False),
+    Column("before", JSON),
+    Column("after", JSON),
+    Column("step", String(32)),  # shared by the changes that are undone together
+    Column("can_undo", Boolean, nullable=False, default=False),
+    Index("eigenlab_log_by_answer", "student", "cell"),
+    Index("eigenlab_log_by_step", "step"),
+)
 
 
 def _nbgraders(name: str, text: str, **typed: Any) -> Table:

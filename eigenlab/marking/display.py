@@ -65,18 +65,13 @@ def notebook_html(cells: list[Cell], answer: list[Cell], master: Master, folder:
 
 def difference_html(old: str, new: str) -> Markup:
     before, after = (re.findall(r"\s+|\S+\s*", text) for text in (old, new))
-    steps = [("replace", 0, len(before), 0, len(after))]
-    if max(len(before), len(after)) <= _MOST_COMPARED:
-        one, other = ([word.strip() for word in text] for text in (before, after))
-        steps = list(SequenceMatcher(None, one, other).get_opcodes())
+    one, other = ([word.strip() for word in text[:_MOST_COMPARED]] for text in (before, after))
+    steps = [*SequenceMatcher(None, one, other).get_opcodes()]
     parts = []
-    for step, start, end, new_start, new_end in steps:
+    for step, start, end, new_start, new_end in [*steps, ("", len(one), None, len(other), None)]:
         gone, come = "".join(before[start:end]), "".join(after[new_start:new_end])
-        if step == "equal":
-            parts.append(Markup("{}").format(come))
-        else:
-            parts += [Markup("<del>{}</del>").format(gone)] * bool(gone)
-            parts += [Markup("<ins>{}</ins>").format(come)] * bool(come)
+        parts += [Markup("<del>{}</del>").format(gone)] * (step != "equal" and gone != "")
+        parts += [Markup("{}" if step == "equal" else "<ins>{}</ins>").format(come)] * bool(come)
     return Markup().join(parts)
 
 

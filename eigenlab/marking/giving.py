@@ -1,4 +1,4 @@
-"""Give marks and take them back. Each `db` comes from `tables.writing`."""
+"""Give marks and take them back. Each `db` comes from `writing`."""
 
 import uuid
 from collections.abc import Sequence
@@ -7,13 +7,13 @@ from dataclasses import asdict, dataclass, replace
 import msgspec
 from sqlalchemy import Connection, Engine, delete, select, update
 
-from ..course.tables import comments, grades
+from ..course.tables import comments, decisions, grades, marked_answers, marking_log
 from ..errors import EigenlabError
 from ..marks.standings import CellName
-from . import tables
 from .marks import FORMGRADER, Marked, Seen, marks_of, seen_of
 from .questions import Question
 from .rubrics import Given, Rubric, rubric_of, store_rubric
+from .tables import now, put, record, writing
 
 LONGEST_COMMENT = 20_000
 _CHANGED = {
@@ -52,7 +52,7 @@ def give(db: Connection, question: Question, marker: str, changes: Sequence[Chan
         if _ends_overruling(db, question, old, given):
             given = replace(given, comment="")
         key = question.key | {"student": change.student}
-        about = db.execute(select(tables.marked_answers).filter_by(**key)).mappings().first()
+        about = db.execute(select(marked_answers).filter_by(**key)).mappings().first()
         before = {"given": asdict(old.given), "marker": old.marker, "about": dict(about or {})}
         # A comment alone neither takes over a mark nor vouches for it.
         is_outdated = old.is_outdated and not is_decision
@@ -61,28 +61,28 @@ def give(db: Connection, question: Question, marker: str, changes: Sequence[Chan
         if not is_outdated:
             kept = {"text": change.answer_text, "comment": given.comment}
             kept |= {"digest": change.seen.answer, "files": change.seen.files}
-            tables.put(db, tables.marked_answers, key, **kept)
+            put(db, marked_answers, key, **kept)
         after = {"given": asdict(given), "seen": asdict(replace(change.seen, mark=new.version))}
         entry = {"before": before | {"is_outdated": old.is_outdated}, "after": after, "step": step}
         what = _described(old, new, rubric, is_decision)
-        tables.record(db, key, marker, what, can_undo=True, **entry)
+        record(db, key, marker, what, can_undo=True, **entry)
 
 
 def undo(
     engine: Engine, assignment: str, questions: dict[CellName, Question], marker: str
 ) -> tuple[Question, list[str], str]:
     """Take back this marker's latest change. Returns its question, students and description."""
-    log = tables.log
+    log = marking_log
     mine = select(log.c.step).filter_by(assignment=assignment, marker=marker, can_undo=True)
     # Apart, so that a change which cannot be undone does not bar those before it.
-    with tables.writing(engine) as db:
+    with writing(engine) as db:
         if not (step := db.scalar(mine.order_by(log.c.id.desc()).limit(1))):
             raise EigenlabError("There is no change of yours left to undo.")
         entries = db.execute(select(log).filter_by(step=step).order_by(log.c.id)).all()
         db.execute(update(log).filter_by(step=step).values(can_undo=False))
     if not (question := questions.get((entries[0].notebook, entries[0].cell))):
         raise EigenlabError("Your last change was to a question that has since been removed.")
-    with tables.writing(engine) as db:
+    with writing(engine) as db:
         rubric = rubric_of(db, question)
         for entry in entries:
             before, key = entry.before, question.key | {"student": entry.student}
@@ -90,10 +90,10 @@ def undo(
             old = _as_seen(db, question, rubric, entry.student, seen)
             given = rubric.completed(msgspec.convert(before["given"], Given), question.points)
             write(db, question, rubric, old, given, before["marker"], before["is_outdated"])
-            db.execute(delete(tables.marked_answers).filter_by(**key))
+            db.execute(delete(marked_answers).filter_by(**key))
             if before["about"]:
-                tables.put(db, tables.marked_answers, key, **before["about"] | key)
-            tables.record(db, key, marker, f"undid “{entry.what}”")
+                put(db, marked_answers, key, **before["about"] | key)
+            record(db, key, marker, f"undid “{entry.what}”")
     return question, [entry.student for entry in entries], entries[0].what
 
 
@@ -122,7 +122,7 @@ def write(
     db.execute(grade.values(manual_score=points, needs_manual_grade=is_open))
     how = {"ticks": given.ticks, "adjustment": given.adjustment, "is_full": given.is_full}
     key = question.key | {"student": old.student}
-    tables.put(db, tables.decisions, key, points=points, marker=marker, time=tables.now(), **how)
+    put(db, decisions, key, points=points, marker=marker, time=now(), **how)
     return replace(old, given=given, by_hand=points)
 
 

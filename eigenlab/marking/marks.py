@@ -1,6 +1,5 @@
 """Read marks, and what a marker sees of them. The points and the comment are nbgrader's rows."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -8,12 +7,11 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, bindparam, select
 
-from ..course.tables import cells, comments, grades, notebooks, results, submissions
+from ..course.tables import cells, comments, decisions, grades, notebooks, results, submissions
 from ..files import digest
 from ..marks.standings import cell_query
 from .questions import Question
 from .rubrics import Given, Rubric
-from .tables import decisions
 
 FORMGRADER = "Formgrader"
 
@@ -73,7 +71,7 @@ def marks_of(
         db, grades, question.key, columns, students
     ):
         own, (comment_row, text) = decided.get(student), remarks.get(student, (None, ""))
-        if own and is_same(own.points, by_hand):
+        if own and own.points == by_hand:
             given = Given(tuple(own.ticks), own.adjustment, text, bool(own.is_full))
             marker, replaced = own.marker, None
         else:
@@ -94,20 +92,20 @@ def open_answers(db: Connection, question: Question) -> set[str]:
 
 def seen_of(db: Connection, question: Question, rubric: Rubric, mark: Marked) -> Seen:
     """What a marker would see of this answer now."""
-    own = select(results.c.result).filter_by(assignment=question.assignment, student=mark.student)
-    return Seen(*digests_in(db.scalar(own) or {}, question), rubric.version(question), mark.version)
+    digests = digests_in(result_of(db, question.assignment, mark.student), question)
+    return Seen(*digests, rubric.version(question), mark.version)
+
+
+def result_of(db: Connection, assignment: str, student: str) -> dict[str, Any]:
+    return (
+        db.scalar(select(results.c.result).filter_by(assignment=assignment, student=student)) or {}
+    )
 
 
 def digests_in(result: Mapping[str, Any], question: Question) -> tuple[str, str]:
     """Of the answer, and of the files beside it, from a stored result."""
     answers, files = result.get("answers", {}), result.get("documents", {})
     return answers.get("/".join(question.name), ""), files.get(question.master.name, "")
-
-
-def is_same(one: float | None, other: float | None) -> bool:
-    if one is None or other is None:
-        return one is other
-    return math.isclose(one, other, abs_tol=1e-6)
 
 
 def _rows(

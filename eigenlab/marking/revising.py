@@ -1,75 +1,70 @@
 """Change a rubric or a question, so that the marks follow in the same transaction."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 
 import msgspec
-from sqlalchemy import Connection, bindparam, delete, select, update
+from sqlalchemy import Connection, delete, select, update
 
 from ..course.folder import CourseFolder
-from ..course.tables import cells, grades, notebooks, threads
+from ..course.tables import (
+    cells,
+    decisions,
+    grades,
+    marked_answers,
+    marking_log,
+    notebooks,
+    rubrics,
+    threads,
+)
 from ..errors import EigenlabError
 from ..files import remove
 from ..marks.standings import CellName, cell_query
-from . import tables
 from .giving import write
-from .marks import Marked, is_same, marks_of
+from .marks import Marked, marks_of
 from .questions import Question, key_of
 from .rubric_files import read_rubric, rubric_path, write_rubric
 from .rubrics import Given, Rubric, items_digest, rubric_of, store_rubric, stored_rubric
-
-_OF_A_QUESTION = (tables.rubrics, tables.decisions, tables.marked_answers, threads)
+from .tables import record
 
 
 @dataclass
-class Effect:
-    """What a new rubric does to the marks that were given with the old one."""
+class Follower:
+    """A mark that was given with the old rubric, as it is with the new."""
 
-    followers: list[tuple[Marked, Given]] = field(default_factory=list)
-    up: int = 0
-    down: int = 0
-    reworded: int = 0
-    out_of_range: list[str] = field(default_factory=list)  # students
+    mark: Marked
+    given: Given
+    points: float
+    rise: float
 
 
-def effect_of(db: Connection, question: Question, new: Rubric) -> Effect:
-    old, effect = rubric_of(db, question), Effect()
-    wording = {item.id: item.text for item in new.items}
-    reworded = {item.id for item in old.items if wording.get(item.id, item.text) != item.text}
+def followers(db: Connection, question: Question, new: Rubric) -> list[Follower]:
+    found, ids = [], {item.id for item in new.items}
     for mark in marks_of(db, question).values():
-        if mark.by_hand is None or not (mark.given.ticks or mark.given.is_full):
-            continue
-        ticks = tuple(tick for tick in mark.given.ticks if tick in wording)
-        # An answer that loses its only item is still marked.
-        adjustment = mark.given.adjustment if ticks else mark.given.adjustment or 0
-        given = new.completed(replace(mark.given, ticks=ticks, adjustment=adjustment), mark.by_hand)
-        points = new.total(given) or 0.0
-        effect.reworded += bool(reworded.intersection(ticks))
-        moves = not is_same(points, mark.by_hand)
-        effect.up += moves and points > mark.by_hand
-        effect.down += moves and points < mark.by_hand
-        if moves or given != mark.given:
-            effect.followers.append((mark, given))
-            effect.out_of_range += [mark.student] * (not question.allows(points))
-    return effect
+        if mark.by_hand is not None and (mark.given.ticks or mark.given.is_full):
+            ticks = tuple(tick for tick in mark.given.ticks if tick in ids)
+            # An answer that loses its only item is still marked.
+            rest = mark.given.adjustment if ticks else mark.given.adjustment or 0
+            given = new.completed(replace(mark.given, ticks=ticks, adjustment=rest), mark.by_hand)
+            points = new.total(given) or 0.0
+            found.append(Follower(mark, given, points, round(points - mark.by_hand, 4)))
+    return found
 
 
-def revise(db: Connection, question: Question, new: Rubric, marker: str) -> Effect:
-    old, effect = rubric_of(db, question), effect_of(db, question, new)
-    if count := len(effect.out_of_range):
-        raise EigenlabError(
-            f"That would take {count} mark{'s' * (count > 1)} outside 0 to {question.points:g}. "
-            "Change another item along with it, or those marks first."
-        )
-    for mark, given in effect.followers:
-        now = write(db, question, new, mark, given, mark.marker, mark.is_outdated).by_hand
-        key = question.key | {"student": mark.student}
-        tables.record(db, key, marker, f"changed the rubric: now {now:g}, was {mark.by_hand:g}")
+def revise(db: Connection, question: Question, new: Rubric, marker: str) -> int:
+    """Returns how many marks moved."""
+    old, moved = rubric_of(db, question), 0
+    for one in followers(db, question, new):
+        if one.rise or one.given != one.mark.given:
+            write(db, question, new, one.mark, one.given, one.mark.marker, one.mark.is_outdated)
+            what = f"changed the rubric: now {one.points:g}, was {one.mark.by_hand:g}"
+            record(db, question.key | {"student": one.mark.student}, marker, what)
+            moved += bool(one.rise)
     store_rubric(db, question.key, new)
-    what = f"changed the rubric, which moved {effect.up + effect.down} of the marks"
+    what = f"changed the rubric, which moved {moved} of the marks"
     if old.items == new.items and old.withheld != new.withheld:
         what = f"{'withheld' if new.withheld else 'showed'} the items' wording"
-    tables.record(db, question.key, marker, what, before=asdict(old), after=asdict(new))
-    return effect
+    record(db, question.key, marker, what, before=asdict(old), after=asdict(new))
+    return moved
 
 
 def settle_file(course: CourseFolder, db: Connection, question: Question) -> str:
@@ -79,7 +74,7 @@ def settle_file(course: CourseFolder, db: Connection, question: Question) -> str
     """
     path, guide = rubric_path(course, question.key), Rubric.from_guide(question)
     stored, found, news = stored_rubric(db, question.key), read_rubric(path), ""
-    filed = db.scalar(select(tables.rubrics.c.filed).filter_by(**question.key))
+    filed = db.scalar(select(rubrics.c.filed).filter_by(**question.key))
     last_seen = filed and msgspec.convert(filed, Rubric)
     if found and found not in (stored, last_seen):
         wanted = found.scaled_to(stored.out_of if stored else question.points)
@@ -89,15 +84,15 @@ def settle_file(course: CourseFolder, db: Connection, question: Question) -> str
             store_rubric(db, question.key, wanted)
         elif wanted != stored:
             try:
-                effect = revise(db, question, wanted, "the rubric's file")
+                moved = revise(db, question, wanted, "the rubric's file")
             except EigenlabError as error:
-                raise EigenlabError(f"{path}: {error}") from None
-            news = f"{path} was edited, which moved {effect.up + effect.down} of the marks."
+                raise EigenlabError(f"{path} does not fit a mark that was given. {error}") from None
+            news = f"{path} was edited, which moved {moved} of the marks."
         stored = wanted
     if stored and stored != found:
         write_rubric(path, stored)
     if stored and stored != last_seen:
-        db.execute(update(tables.rubrics).filter_by(**question.key).values(filed=asdict(stored)))
+        db.execute(update(rubrics).filter_by(**question.key).values(filed=asdict(stored)))
     return news
 
 
@@ -111,40 +106,33 @@ def rename_question(
     source, target = rubric_path(course, was), rubric_path(course, now)
     if not stored_rubric(db, was) and (carried := read_rubric(source)):
         store_rubric(db, was, carried)
-    for table in _OF_A_QUESTION:
-        db.execute(delete(table).filter_by(**now))
-    for table in (*_OF_A_QUESTION, tables.log):
+    for table in (rubrics, decisions, marked_answers, threads, marking_log):
+        if table is not marking_log:
+            db.execute(delete(table).filter_by(**now))
         db.execute(update(table).filter_by(**was).values(now))
     if source.exists():
         # The old file stays until the gradebook is known to hold its rubric.
         write_rubric(target, read_rubric(source) or Rubric((), 0))
-        if db.scalar(select(tables.rubrics.c.filed).filter_by(**now)):
+        if db.scalar(select(rubrics.c.filed).filter_by(**now)):
             remove(source)
 
 
-def rescale_question(
-    course: CourseFolder, db: Connection, assignment: str, name: CellName, factor: float
-) -> None:
+def rescale_question(db: Connection, assignment: str, name: CellName, factor: float) -> None:
     """Multiply a question's rubric, its adjustments and every mark by hand, Formgrader's too."""
     key = key_of(assignment, name)
-    if rubric := stored_rubric(db, key):
-        path, was_filed = rubric_path(course, key), rubric
-        rubric = rubric.scaled_to(round(rubric.out_of * factor, 6))
-        store_rubric(db, key, rubric)
-        # A file says what it is out of, so it reads rightly even if `db` is rolled back.
-        if read_rubric(path) in (None, was_filed):
-            write_rubric(path, rubric)
+    if rubric := stored_rubric(db, key):  # its file says what it is out of, so it may lag
+        store_rubric(db, key, rubric.scaled_to(round(rubric.out_of * factor, 6)))
 
     def scaled(points: float | None) -> float | None:
         return None if points is None else round(points * factor, 4)
 
-    for row in db.execute(select(tables.decisions).filter_by(**key)).all():
-        decision = update(tables.decisions).filter_by(**key, student=row.student)
+    for row in db.execute(select(decisions).filter_by(**key)).all():
+        decision = update(decisions).filter_by(**key, student=row.student)
         db.execute(decision.values(points=scaled(row.points), adjustment=scaled(row.adjustment)))
     query = cell_query(grades, assignment, grades.c.id, grades.c.manual_score)
-    query = query.where(notebooks.c.name == name[0], cells.c.name == name[1])
-    rows = db.execute(query.where(grades.c.manual_score.is_not(None)))
-    if marks := [{"row": row, "manual_score": scaled(points)} for *_, row, points in rows]:
-        db.execute(update(grades).where(grades.c.id == bindparam("row")), marks)
-    db.execute(update(tables.log).filter_by(**key).values(can_undo=False))
-    tables.record(db, key, "a new release", f"multiplied the points by {factor:g}")
+    for row in db.execute(query.where(notebooks.c.name == name[0], cells.c.name == name[1])).all():
+        db.execute(
+            update(grades).filter_by(id=row.id).values(manual_score=scaled(row.manual_score))
+        )
+    db.execute(update(marking_log).filter_by(**key).values(can_undo=False))
+    record(db, key, "a new release", f"multiplied the points by {factor:g}")

@@ -10,12 +10,12 @@ from ..errors import EigenlabError
 from . import giving, team, threads
 from .answers import own_files
 from .marks import Seen, open_answers
-from .revising import effect_of, revise, settle_file
+from .revising import followers, revise
 from .rubric_files import rubric_path
 from .rubrics import Given, read_items, read_points, rubric_of
 from .snapshot import Snapshot
 from .tables import writing
-from .views import Data, QuestionView, history, inbox, overview
+from .views import Data, QuestionView, history, overview
 
 routes = Blueprint(
     "marking", __name__, url_prefix="/<token>", static_folder="static", template_folder="templates"
@@ -58,7 +58,7 @@ def leave() -> Data:
 def answer() -> Data:
     """Open the answer asked for, or else the next that needs a mark and that no one else has."""
     view, claims = _view(), g.opened.claims
-    snapshot, asked, code = view.snapshot, view.question, _text("code")
+    snapshot, asked = view.snapshot, view.question
     order, after = list(snapshot.answers_to(asked)), snapshot.owners.get(_text("after"), "")
     start = order.index(after) + 1 if after in order else 0
     with claims.lock:
@@ -67,40 +67,37 @@ def answer() -> Data:
         if g.marker != team.INSTRUCTOR:
             taken |= {student for student, turn in view.turns.items() if turn == team.INSTRUCTOR}
         free = (s for s in order[start:] + order[:start] if s in left and s not in taken)
-        student = snapshot.student(code) if code else next(free, "")
+        student = _student() if _text("code") else next(free, "")
         claims.take(asked, "" if student in held else student, g.marker, _page())
     return {"left": len(left)} | (view.answer(student) if student else {})
 
 
 @routes.post("/mark")
-def mark() -> tuple[Data, int]:
+def mark() -> Data:
+    """For the open answer, and any others with it."""
     view = _view()
-    if not (changes := [_change(view, typed) for typed in _list(request.json, "changes", dict)]):
-        abort(400)
-    try:
-        with writing(g.opened.engine) as db:
-            if not g.opened.is_current(db, view.snapshot):
-                abort(503, "A new release is under way.")
-            giving.give(db, view.question, g.marker, changes)
-            now = replace(view, db=db).mark(changes[0].student)  # before anyone else can write
-    except giving.Clash as error:
-        return view.mark(changes[0].student) | {"error": str(error)}, 409
+    changes = [_change(view, typed) for typed in _list(request.json, "changes", dict)]
+    with writing(g.opened.engine) as db:
+        if not g.opened.is_current(db, view.snapshot):
+            abort(503, "A new release is under way.")
+        giving.give(db, view.question, g.marker, changes)
+        now = replace(view, db=db).mark(_student())  # before anyone else can write
     if not rubric_path(g.opened.course, view.question.key).exists():
         g.opened.file_rubric(view.question)
-    return now, 200
+    return now
 
 
 @routes.post("/say")
-def say() -> tuple[Data, int]:
-    view, clash = _view(), {}
-    student, seen = view.snapshot.student(_text("code")), request.json.get("seen")
-    try:
-        with writing(g.opened.engine) as db:
-            threads.say(db, view.question, student, g.marker, _text("text").strip(), seen)
-    except giving.Clash as error:
-        clash = {"error": str(error)}
-    now = view.mark(student) | {"inbox": inbox(g.db, view.snapshot, g.marker)}
-    return now | clash, 409 if clash else 200
+def say() -> Data:
+    view, text = _view(), _text("text").strip()
+    with writing(g.opened.engine) as db:
+        threads.say(db, view.question, _student(), g.marker, text, request.json.get("seen"))
+    return view.mark(_student())
+
+
+@routes.errorhandler(giving.Clash)
+def clash(error: giving.Clash) -> tuple[Data, int]:
+    return _view().mark(_student()) | {"error": str(error)}, 409
 
 
 @routes.post("/undo")
@@ -118,20 +115,19 @@ def rubric() -> Data:
     """Say what a change would do, or make it if it still does just what the marker was told."""
     view = _view()
     asked = view.question
-    with writing(g.opened.engine) as db:
-        settle_file(g.opened.course, db, asked)
-    with writing(g.opened.engine) as db:
+    with g.opened.editing_rubric(asked) as db:
         if (old := rubric_of(db, asked)).version(asked) != _text("version"):
             return {"clash": view.rubric(old)}
         items = read_items(_list(request.json, "items", dict), asked.points)
         new = replace(old, items=items, out_of=asked.points, guide=old.from_guide(asked).guide)
-        effect = effect_of(db, asked, new)
-        told = {"up": effect.up, "down": effect.down, "reworded": effect.reworded}
-        outside = [view.snapshot.codes.get(student, "") for student in effect.out_of_range]
+        marks, before = followers(db, asked, new), {(item.id, item.text) for item in old.items}
+        reworded = {item.id for item in items if (item.id, item.text) not in before}
+        told = {"up": sum(m.rise > 0 for m in marks), "down": sum(m.rise < 0 for m in marks)}
+        told["reworded"] = sum(bool(reworded & {*m.mark.given.ticks}) for m in marks)
+        outside = [m.mark.student for m in marks if m.rise and not asked.allows(m.points)]
         if outside or request.json.get("told") != told:
-            return {"effect": told, "outside": outside}
+            return {"effect": told, "outside": list(map(view.snapshot.codes.get, outside))}
         revise(db, asked, new, g.marker)
-    g.opened.file_rubric(asked)
     return {"effect": told, "done": view.rubric(new)}
 
 
@@ -140,12 +136,10 @@ def wording() -> Data:
     _require_instructor()
     for named in _list(request.json, "questions", dict):
         asked = g.opened.as_released().question(_text("notebook", named), _text("cell", named))
-        with writing(g.opened.engine) as db:
-            settle_file(g.opened.course, db, asked)
+        with g.opened.editing_rubric(asked) as db:
             old = rubric_of(db, asked)
             if old.withheld != bool(request.json.get("withheld")):
                 revise(db, asked, replace(old, withheld=not old.withheld), g.marker)
-        g.opened.file_rubric(asked)
     return {}
 
 
@@ -160,20 +154,17 @@ def markers() -> Data:
 
 @routes.get("/notebook")
 def notebook() -> Data:
-    view = _view()
-    return {"html": view.notebook(view.snapshot.student(_text("code")))}
+    return {"html": _view().notebook(_student())}
 
 
 @routes.get("/history")
 def changes() -> Data:
-    view = _view()
-    about = view.question.key | {"student": view.snapshot.student(_text("code"))}
-    return {"log": history(g.db, view.snapshot, about)}
+    return {"log": history(g.db, g.opened.snapshot, _view().question.key | {"student": _student()})}
 
 
 @routes.get("/file/<code>/<int:number>")
 def file(code: str, number: int) -> Response:
-    files = list(own_files(g.opened.snapshot.released, g.opened.snapshot.student(code)).items())
+    files = list(own_files(g.opened.snapshot.released, _student({"code": code})).items())
     if number >= len(files):
         abort(404)
     name, path = files[number]
@@ -188,8 +179,14 @@ def _view(snapshot: Snapshot | None = None) -> QuestionView:
     return QuestionView(g.db, snapshot, asked, g.marker, held, bool(_text("names")))
 
 
+def _student(within: Any = None) -> str:
+    return g.opened.snapshot.owners.get(_text("code", within)) or abort(
+        422, "There is no such answer."
+    )
+
+
 def _change(view: QuestionView, typed: Data) -> giving.Change:
-    student = view.snapshot.student(_text("code", typed))
+    student = _student(typed)
     seen = Seen(*(_text(part, typed.get("seen", {})) for part in Seen.__match_args__))
     ticks, adjustment = tuple(_list(typed, "ticks", str)), read_points(typed.get("adjustment"))
     given = Given(ticks, adjustment, _text("comment", typed).strip(), bool(typed.get("is_full")))

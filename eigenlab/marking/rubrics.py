@@ -8,10 +8,10 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection, insert, select, update
 
+from ..course.tables import rubrics
 from ..errors import EigenlabError
 from ..files import digest
 from ..notebooks.master import squeezed
-from . import tables
 from .guides import Item, guide_items, new_id
 from .questions import Question
 
@@ -84,14 +84,14 @@ def rubric_of(db: Connection, question: Question) -> Rubric:
 
 
 def stored_rubric(db: Connection, key: dict[str, str]) -> Rubric | None:
-    stored = db.scalar(select(tables.rubrics.c.rubric).filter_by(**key))
+    stored = db.scalar(select(rubrics.c.rubric).filter_by(**key))
     return msgspec.convert(stored, Rubric) if stored else None
 
 
 def store_rubric(db: Connection, key: dict[str, str], rubric: Rubric) -> None:
     values = {"rubric": asdict(rubric)}
-    if not db.execute(update(tables.rubrics).filter_by(**key).values(values)).rowcount:
-        db.execute(insert(tables.rubrics), key | values)
+    if not db.execute(update(rubrics).filter_by(**key).values(values)).rowcount:
+        db.execute(insert(rubrics), key | values)
 
 
 def read_items(typed: Any, out_of: float) -> tuple[Item, ...]:

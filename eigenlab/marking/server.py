@@ -38,7 +38,7 @@ def change_team(
     """It takes effect at once, even on a page that is being served."""
     Released.load(course, assignment)
     with database(course) as engine, writing(engine) as db:
-        team.admit_instructor(db, assignment)
+        team.give_link(db, assignment, team.INSTRUCTOR)
         for name in revoked:
             team.revoke(db, assignment, name)
         for name in invited:

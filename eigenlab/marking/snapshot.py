@@ -2,7 +2,8 @@
 
 import logging
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from threading import Lock
 
@@ -68,11 +69,6 @@ class Snapshot:
             raise EigenlabError("This question is no longer in the assignment.")
         return self.questions[notebook, cell]
 
-    def student(self, code: str) -> str:
-        if code not in self.owners:
-            raise EigenlabError("There is no such answer.")
-        return self.owners[code]
-
     def unnamed(self, student: str, text: str) -> str:
         """The grader's remarks quote file names, which often hold the student's."""
         words = [student, *self.students[student].name.split()] if student in self.students else []
@@ -123,8 +119,17 @@ class OpenAssignment:
             is_current = self.is_current(db, self.snapshot)
         return self.snapshot if is_current else self.refreshed()
 
+    @contextmanager
+    def editing_rubric(self, question: Question) -> Iterator[Connection]:
+        """A transaction that starts from the rubric's file, and ends in it."""
+        with writing(self.engine) as db:
+            settle_file(self.course, db, question)
+        with writing(self.engine) as db:
+            yield db
+        self.file_rubric(question)
+
     def file_rubric(self, question: Question) -> None:
-        """Write a rubric's file. The marks are safe by now, so a failure waits for the next try."""
+        """The marks are safe by now, so a failure waits for the next try."""
         try:
             with writing(self.engine) as db:
                 settle_file(self.course, db, question)

@@ -7,11 +7,12 @@ from threading import Lock
 from sqlalchemy import Connection, delete, select
 
 from ..course.tables import INSTRUCTOR as INSTRUCTOR
+from ..course.tables import markers
 from ..errors import EigenlabError
 from ..notebooks.master import squeezed
-from . import tables
 from .marks import FORMGRADER
 from .questions import Question
+from .tables import put, record
 
 # An open page renews its claim. Browsers wake a hidden one only once a minute.
 CLAIM_SECONDS = 300
@@ -45,7 +46,7 @@ class Claims:
 
 def tokens(db: Connection, assignment: str) -> dict[str, str]:
     """The secret part of each marker's link, by name."""
-    query = select(tables.markers).filter_by(assignment=assignment).order_by("name")
+    query = select(markers).filter_by(assignment=assignment).order_by("name")
     return {row.name: row.token for row in db.execute(query)}
 
 
@@ -63,11 +64,7 @@ def invite(db: Connection, assignment: str, name: str) -> None:
         raise EigenlabError(f"A marker needs a name, of up to {_LONGEST_NAME} letters.")
     if name.casefold() in (INSTRUCTOR.casefold(), FORMGRADER.casefold()):
         raise EigenlabError(f"{name} is taken. Give the marker another name.")
-    _give_link(db, assignment, name)
-
-
-def admit_instructor(db: Connection, assignment: str) -> None:
-    _give_link(db, assignment, INSTRUCTOR)
+    give_link(db, assignment, name)
 
 
 def revoke(db: Connection, assignment: str, name: str) -> None:
@@ -75,17 +72,17 @@ def revoke(db: Connection, assignment: str, name: str) -> None:
     if not (known := _known_as(db, assignment, squeezed(name))):
         others = ", ".join(tokens(db, assignment)) or "no one"
         raise EigenlabError(f"{name} has no link for {assignment}. These have: {others}.")
-    db.execute(delete(tables.markers).filter_by(assignment=assignment, name=known))
-    tables.record(db, {"assignment": assignment}, INSTRUCTOR, f"revoked the link of {known}")
-    admit_instructor(db, assignment)
+    db.execute(delete(markers).filter_by(assignment=assignment, name=known))
+    record(db, {"assignment": assignment}, INSTRUCTOR, f"revoked the link of {known}")
+    give_link(db, assignment, INSTRUCTOR)
 
 
 def _known_as(db: Connection, assignment: str, name: str) -> str:
     return next((n for n in tokens(db, assignment) if n.casefold() == name.casefold()), "")
 
 
-def _give_link(db: Connection, assignment: str, name: str) -> None:
+def give_link(db: Connection, assignment: str, name: str) -> None:
     if not _known_as(db, assignment, name):
         key = {"assignment": assignment, "name": name}
-        tables.put(db, tables.markers, key, token=secrets.token_hex(16))
-        tables.record(db, {"assignment": assignment}, INSTRUCTOR, f"made a link for {name}")
+        put(db, markers, key, token=secrets.token_hex(16))
+        record(db, {"assignment": assignment}, INSTRUCTOR, f"made a link for {name}")

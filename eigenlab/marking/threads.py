@@ -4,9 +4,9 @@ from sqlalchemy import Connection, select
 
 from ..course.tables import INSTRUCTOR, threads
 from ..errors import EigenlabError
-from . import tables
 from .giving import LONGEST_COMMENT, Clash
 from .questions import Question
+from .tables import now, put, record
 
 
 def thread_of(db: Connection, question: Question, student: str) -> list[dict[str, str]]:
@@ -35,6 +35,6 @@ def say(
         turn = INSTRUCTOR
     what = "asked the instructor" if turn == INSTRUCTOR else "replied"
     key = question.key | {"student": student}
-    messages.append({"marker": marker, "time": tables.now(), "text": text})
-    tables.put(db, threads, key, messages=messages, waits_for=turn)
-    tables.record(db, key, marker, what if text else "settled the question", after={"said": text})
+    messages.append({"marker": marker, "time": now(), "text": text})
+    put(db, threads, key, messages=messages, waits_for=turn)
+    record(db, key, marker, what if text else "settled the question", after={"said": text})

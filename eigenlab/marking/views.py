@@ -10,9 +10,9 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from ..course.released import Released
-from ..course.tables import threads
+from ..course.tables import marked_answers, marking_log, threads
 from ..errors import EigenlabError
-from . import display, tables, team
+from . import display, team
 from .answers import Answer, Cell, answers_in, graded_cells, own_files
 from .marks import Marked, Seen, marks_of, seen_of
 from .questions import Question
@@ -60,19 +60,20 @@ class QuestionView:
             for student, excerpt in self.snapshot.answers_to(self.question).items()
             if (mark := marks.get(student))
         ]
-        own = inbox(self.db, self.snapshot, self.marker)
+        own = _inbox(self.db, self.snapshot, self.marker)
         return {"answers": answers, "ungraded": self.snapshot.ungraded, "inbox": own}
 
     def answer(self, student: str) -> Data:
         # The mark is read first: if `grade` comes between the two, saving then meets a clash.
         data, found = self.mark(student), self.read(student)[1]
-        query = select(tables.marked_answers).filter_by(**self.question.key, student=student)
+        query = select(marked_answers).filter_by(**self.question.key, student=student)
         if earlier := self.db.execute(query).first():
             data["has_new_files"] = (earlier.files or data["seen"].files) != data["seen"].files
             if earlier.text.split() != found.text.split():
                 data["difference"] = display.difference_html(earlier.text, found.text)
         standing, released = self.snapshot.students.get(student), self.snapshot.released
         notes = standing.result.flags if standing else ["This hand-in waits to be graded again."]
+        data["has_new_points"] = standing and "/".join(self.question.name) in standing.result.out_of
         if standing and (cause := standing.result.mistake_in(self.question.exercise).get("cause")):
             notes = [*notes, cause]
         for name, texts in [("notes", notes), ("files", list(own_files(released, student)))]:
@@ -102,6 +103,7 @@ class QuestionView:
             "held_by": self.held.get(student, ""),
             "identical": identical,
             "rubric": self.rubric(rubric),
+            "inbox": _inbox(db, self.snapshot, self.marker),
             "thread": thread_of(db, question, student),
         }
 
@@ -134,7 +136,7 @@ def overview(db: Connection, snapshot: Snapshot, marker: str) -> Data:
         "students": len(snapshot.students),
         "ungraded": snapshot.ungraded,
         "links": [link for link in links.items() if link[0] != team.INSTRUCTOR],
-        "inbox": inbox(db, snapshot, marker),
+        "inbox": _inbox(db, snapshot, marker),
         "log": history(db, snapshot, {"assignment": assignment}, _MOST_LOGGED),
     }
 
@@ -142,7 +144,7 @@ def overview(db: Connection, snapshot: Snapshot, marker: str) -> Data:
 def history(
     db: Connection, snapshot: Snapshot, about: dict[str, str], most: int | None = None
 ) -> list[Data]:
-    query = select(tables.log).filter_by(**about).order_by(tables.log.c.id.desc()).limit(most)
+    query = select(marking_log).filter_by(**about).order_by(marking_log.c.id.desc()).limit(most)
     titles = {name: question.title for name, question in snapshot.questions.items()}
     return [
         _fields(row, "marker", "time", "what", "notebook", "cell")
@@ -155,7 +157,7 @@ def history(
     ]
 
 
-def inbox(db: Connection, snapshot: Snapshot, marker: str) -> list[Data]:
+def _inbox(db: Connection, snapshot: Snapshot, marker: str) -> list[Data]:
     """The threads, on any question, in which it is this marker's turn."""
     query = select(threads).filter_by(assignment=snapshot.released.name, waits_for=marker)
     return [

@@ -99,7 +99,7 @@ export class Draft {
     this.sent.push(essence(this.given));
     this.keep();
     try {
-      const saved = await post("mark", { notebook, cell, changes: [{ ...this.given, code, seen, confirms }] });
+      const saved = await post("mark", { notebook, cell, code, changes: [{ ...this.given, code, seen, confirms }] });
       Object.assign(this, { saved, seen: saved.seen, sent: [], state: "saving" });
       if (edits === this.edits) this.discard();
       else this.keep();

@@ -21,8 +21,8 @@ export function askAbout(draft, described, give) {
   const losesComments = draft.given.comment.trim() && taken.some((other) => other.given.comment);
   const choice = (text, ...values) => h("button", { onclick: () => (dialog.close(), inTurn(() => give(...values))) }, text);
   const dialog = openDialog(`${count(taken.length, "identical answer")} marked differently`, "",
-    h("p", {}, `Yours is ${described(draft.saved)}.`),
-    h("ul", {}, taken.map((other) => h("li.typed", {}, `${other.name || label(other.code)}: ${other.marker || "someone"} gave ${described(other)}.`))),
+    h("p", {}, `Yours is ${described(draft.saved)}`),
+    h("ul", {}, taken.map((other) => h("li.typed", {}, `${other.name || label(other.code)}: ${other.marker || "someone"} gave ${described(other)}`))),
     h("div.choices", {},
       choice(free.length ? `Keep theirs, and mark the other ${free.length}` : "Keep theirs", free, false),
       choice("Replace the marks, and keep any comments", all, false),

@@ -157,7 +157,7 @@ async function giveTo(others, replacesComments) {
   const commentOf = (other) => (!replacesComments && other.given.comment) || given.comment;
   const changes = [{ code, seen }, ...others.map((other) => ({ code: other.code, seen: other.seen, comment: commentOf(other) }))];
   try {
-    await post("mark", { ...here(), changes: changes.map((change) => ({ ...given, ...change, confirms: true })) });
+    await post("mark", { ...about(), changes: changes.map((change) => ({ ...given, ...change, confirms: true })) });
   } catch (error) {
     if (error.status === 409) {
       await reload();

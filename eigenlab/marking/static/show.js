@@ -162,14 +162,16 @@ function notices({ answer, draft, news }) {
   const { saved } = draft;
   const { replaced } = saved;
   const difference = answer.difference && safeHtml(h("div.difference.typed"), answer.difference);
-  const what = !answer.has_new_files ? "The answer has" : difference ? "The answer and a file beside it have" : "A file handed in beside this answer has";
+  let [what, detail] = ["The answer has", "Its text is the same, or the old text was not kept. A picture may have changed."];
+  if (answer.has_new_points) [what, detail] = ["The question's points have", ""];
+  if (answer.has_new_files) [what, detail] = [difference ? "The answer and a file beside it have" : "A file handed in beside this answer has", "The text in the notebook is the same."];
   const putBack = () => draft.change({ ticks: replaced.ticks, adjustment: String(replaced.adjustment ?? ""), is_full: !!replaced.is_full });
   return [
     news && notice("typed", news),
     saved.held_by && notice("warning", `${saved.held_by} has this answer open.`),
     saved.is_outdated && notice("warning",
       h("p", {}, `${what} changed since ${saved.marker} gave it ${figure(saved.by_hand)}. Mark it again, or `, key("k", "keep that mark")),
-      difference || h("p.quiet", {}, answer.has_new_files ? "The text in the notebook is the same." : "Its text is the same, or the old text was not kept. A picture may have changed.")),
+      difference || h("p.quiet", {}, detail)),
     !saved.is_outdated && difference && notice("plain", h("p", {}, "What has changed since it was last marked or commented on:"), difference),
     replaced && notice("warning",
       `${replaced.marker} gave ${figure(replaced.points)} here (${when(replaced.time)}). That was ${saved.by_hand === null ? "removed" : "changed"} in Formgrader. `,
