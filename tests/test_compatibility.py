@@ -10,6 +10,7 @@ from nbgrader.coursedir import CourseDirectory
 from eigenlab.course.folder import CourseFolder
 from eigenlab.files import files_under
 
+from .marking import by_hand, markers
 from .support import REPO, RIGHT, Classroom, program
 
 STORED = REPO / "tests/stored"
@@ -65,6 +66,22 @@ def test_a_course_stored_by_version_2_opens_whole_and_its_unedited_kit_is_upgrad
     assert (tmp_path / "labkit/checks.py").read_text() == (REPO / "labkit/checks.py").read_text()
     room.grade()
     assert marks() == expected
+
+
+def test_marks_and_markers_questions_of_version_2_are_kept(tmp_path):
+    with zipfile.ZipFile(STORED / "course-2-marked.zip") as archive:
+        archive.extractall(tmp_path)
+    room = Classroom(tmp_path, "hw")
+    with markers(room) as (instructor, other):
+        shown = instructor.open("sample-4")
+        assert (shown["marker"], len(shown["inbox"])) == ("Instructor", 2)
+        assert [(m["marker"], m["text"]) for m in shown["thread"]] == [
+            ("Sample marker", "Too kind?")
+        ]
+        assert len(instructor.open("sample-1")["identical"]) == 1
+        assert "no change of yours" in instructor.post("undo").json["error"]
+        other.mark("sample-3", is_full=True)
+    assert by_hand(room) == {"sample-1": 4, "sample-3": 4, "sample-4": 3}
 
 
 def test_a_newer_format_is_refused_in_one_line(stored):

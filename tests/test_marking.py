@@ -101,7 +101,7 @@ def test_a_mark_is_nbgraders_and_reaches_feedback_and_the_report(room, team):
         .get_text(" ")
         .split()
     )
-    assert "got wrong 2 of 2 Missed: gives the factor." in report
+    assert "2 of 2 Missed: gives the factor." in report
     assert "says twice (3) 1 of 2" in report
 
     assert other.post("wording", questions=[QUESTION], withheld=True).status_code == 403

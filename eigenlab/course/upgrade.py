@@ -1,6 +1,6 @@
 """Bring a course that an earlier Eigenlab stored up to today's format, in one transaction."""
 
-from sqlalchemy import Connection, delete, insert, inspect, select, text
+from sqlalchemy import Connection, delete, insert, inspect, select, text, update
 
 from . import tables
 from .folder import CourseFolder
@@ -25,10 +25,10 @@ def _upgrade_marking(db: Connection) -> None:
     if "flag" not in {column["name"] for column in inspect(db).get_columns("eigenlab_working")}:
         return
     key = "assignment", "notebook", "cell", "student"
-    asking = (
-        "SELECT * FROM eigenlab_marking_log WHERE what LIKE '%asked the instructor%' ORDER BY id"
-    )
-    latest = {tuple(row[k] for k in key): row for row in db.execute(text(asking)).mappings()}
+    log = tables.marking_log
+    asking = select(log).where(log.c.what.contains("asked the instructor")).order_by(log.c.id)
+    latest = {tuple(row[k] for k in key): row for row in db.execute(asking).mappings()}
+    db.execute(update(log).values(can_undo=False))  # they do not name all that was seen
     for row in db.execute(text("SELECT * FROM eigenlab_working WHERE flag != ''")).mappings().all():
         asked = latest.get(tuple(row[k] for k in key), row)
         message = {"marker": asked["marker"], "time": asked["time"], "text": row["flag"]}
@@ -38,7 +38,6 @@ def _upgrade_marking(db: Connection) -> None:
         "ALTER TABLE eigenlab_working DROP COLUMN flag",
         "ALTER TABLE eigenlab_working ADD COLUMN is_full BOOLEAN",
         "ALTER TABLE eigenlab_marked_answer ADD COLUMN files VARCHAR(64)",
-        "UPDATE eigenlab_marking_log SET can_undo = FALSE",
         "DROP TABLE eigenlab_claim",
     ]:
         db.execute(text(statement))

@@ -1,5 +1,6 @@
 """Read marks, and what a marker sees of them. The points and the comment are nbgrader's rows."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -71,7 +72,7 @@ def marks_of(
         db, grades, question.key, columns, students
     ):
         own, (comment_row, text) = decided.get(student), remarks.get(student, (None, ""))
-        if own and own.points == by_hand:
+        if own and _is_same(own.points, by_hand):
             given = Given(tuple(own.ticks), own.adjustment, text, bool(own.is_full))
             marker, replaced = own.marker, None
         else:
@@ -97,15 +98,18 @@ def seen_of(db: Connection, question: Question, rubric: Rubric, mark: Marked) ->
 
 
 def result_of(db: Connection, assignment: str, student: str) -> dict[str, Any]:
-    return (
-        db.scalar(select(results.c.result).filter_by(assignment=assignment, student=student)) or {}
-    )
+    query = select(results.c.result).filter_by(assignment=assignment, student=student)
+    return db.scalar(query) or {}
 
 
 def digests_in(result: Mapping[str, Any], question: Question) -> tuple[str, str]:
     """Of the answer, and of the files beside it, from a stored result."""
     answers, files = result.get("answers", {}), result.get("documents", {})
     return answers.get("/".join(question.name), ""), files.get(question.master.name, "")
+
+
+def _is_same(one: float | None, other: float | None) -> bool:
+    return one is other if one is None or other is None else math.isclose(one, other, abs_tol=1e-6)
 
 
 def _rows(

@@ -180,9 +180,9 @@ def _view(snapshot: Snapshot | None = None) -> QuestionView:
 
 
 def _student(within: Any = None) -> str:
-    return g.opened.snapshot.owners.get(_text("code", within)) or abort(
-        422, "There is no such answer."
-    )
+    if not (student := g.opened.snapshot.owners.get(_text("code", within))):
+        raise EigenlabError("There is no such answer.")
+    return str(student)
 
 
 def _change(view: QuestionView, typed: Data) -> giving.Change:

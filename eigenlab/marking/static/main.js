@@ -26,13 +26,12 @@ function press(key) {
 }
 
 // The box may belong to an answer that is still on its way. Until its turn, a real box takes the
-// typing, so that deleting, pasting and accents all work. If its turn never comes, the text stays.
+// typing, so that deleting, pasting and accents all work. If its turn never comes, the text
+// stays in view until the next answer.
 function typeInto(box) {
   const early = h("textarea.early", { "aria-label": "Typed ahead", "data-for": box.id });
   document.body.append(early);
   early.focus();
-  let isStranded = false;
-  early.onblur = () => isStranded && queueMicrotask(() => early.remove());
   inTurn(() => {
     if (!view.answer || box.disabled || $("#dialog").open) throw new Failure("What you typed has no box to go to here.");
     const focused = document.activeElement;
@@ -43,7 +42,7 @@ function typeInto(box) {
     if (focused !== early) (focused === document.body ? $("#scroller") : focused).focus();
     early.remove();
   }).then(() => {
-    isStranded = true;
+    early.classList.add("stranded");
     if (!early.value && document.activeElement !== early) early.remove();
   });
 }

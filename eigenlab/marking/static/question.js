@@ -60,6 +60,7 @@ async function go(which, move = "pushState") {
 }
 
 function arrive(answer, move) {
+  for (const box of document.querySelectorAll(".stranded:not(:focus)")) box.remove();
   trouble();
   history[move](null, "", address(view.question, answer.code, view.filter));
   Object.assign(view, { answer: answer.code ? answer : null, draft: null, left: answer.left, ranOut: answer.ranOut, news: "" });
@@ -257,8 +258,7 @@ export const answerKeys = {
   send: settled,
   async s() {
     await settled();
-    const { waits_for } = view.draft.saved;
-    if (waits_for && (waits_for === me || waits_for === INSTRUCTOR)) await say("");
+    if (!$("#settle").hidden) await say("");
   },
   k() {
     view.draft.confirms = true;

@@ -16,7 +16,7 @@ export function showThread({ thread, waits_for }) {
     h("p.typed", {}, h("b", {}, marker), h("small.quiet", {}, ` ${when(time)}\n`), text || h("i", {}, "It is settled."))));
   if (thread.length !== before) $("#messages").scrollTop = $("#messages").scrollHeight;
   box.placeholder = thread.length ? "Reply" : "Your question";
-  $("#settle").hidden = !waits_for;
+  $("#settle").hidden = waits_for !== me && waits_for !== INSTRUCTOR;
 }
 
 export function showInbox(inbox) {
