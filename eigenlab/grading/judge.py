@@ -54,9 +54,9 @@ def judge(job: Job) -> Verdict:
             if not job.is_proof:
                 explain_losses(job, run, models[master], scratch, partial(_id_in, shown[master]))
             verdict.flags += doubts_about(run, shown[master])
-            for cell in run.rebuilt.cells if run.rebuilt is not shown[master] else ():
-                cell_shown = shown[master].version_of(cell)
-                cell_shown.outputs = cell_shown.outputs + cell.outputs
+            outputs = [(shown[master].version_of(cell), cell.outputs) for cell in run.rebuilt.cells]
+            for cell in shown[master].cells:
+                cell.outputs = [output for home, made in outputs if home is cell for output in made]
     return {m.name: _finished(job, m, found[m.name], shown[m], verdicts[m]) for m in shown}
 
 
