@@ -13,7 +13,8 @@ from eigenlab import sandbox
 from eigenlab.course.settings import Limits
 from eigenlab.kernel import canary
 from eigenlab.kernel.meter import KernelLost
-from eigenlab.kernel.process import Confinement, Process
+from eigenlab.kernel.process import Process
+from eigenlab.sandbox.backend import Confinement
 from eigenlab.sandbox.landlock import Landlock
 
 WORKS = "works"

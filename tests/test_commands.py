@@ -70,8 +70,8 @@ def test_outside_a_course_and_before_a_release(small, tmp_path):
     [
         ("### END SOLUTION", "", "work.ipynb: no end solution"),
         ("[4, 8, 12]", "[4, 8, 13]", "earn 0 of 3 in test_quadruple. At: assert_allclose("),
-        ("quadruple(sample", "quadrupel(sample", "test_quadruple is broken: NameError"),
-        ("secret_expectation = 7351", "%time 1", "test_double cannot be a trusted test"),
+        ("quadruple(sample", "quadrupel(sample", "name 'quadrupel' is not defined"),
+        ("secret_expectation = 7351", "%time 1", "earn 0 of 2 in test_double"),
         ('"cells"', '"cells', "work.ipynb: Notebook does not appear to be JSON"),
         ('"grade_id": "test_double_arrays"', '"grade_id": "test_double"', "Duplicate grade id"),
     ],
@@ -191,5 +191,12 @@ def test_it_works_installed_away_from_the_checkout(tmp_path, route):
 
     call(installed, "init", "new course")
     assert files_under(tmp_path / "new course/bank").keys() == files_under(REPO / "bank").keys()
-    output = call(installed, "demo", cwd=tmp_path / "new course" if route == "git" else tmp_path)
+    if route == "git":
+        assert (
+            files_under(tmp_path / "new course/labkit").keys()
+            == files_under(REPO / "labkit").keys()
+        )
+        assert "This machine can grade" in call(installed, "doctor", cwd=tmp_path / "new course")
+        return
+    output = call(installed, "demo")
     assert output.count("automatic: 75 / 75") == output.count("automatic: 0 / 75") == 2

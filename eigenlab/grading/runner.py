@@ -96,16 +96,16 @@ class Run:
 
     def _run_cell(self, cell: Cell) -> None:
         if cell.master and not cell.is_students:
-            self._run_whole(cell, cell.master, keep_going=self._job.is_proof)
+            self._run_whole(cell, cell.master)
             return
         source = runnable(cell.source) if self._repairs else cell.source
         if self._run(cell, source, keep_going=self._repairs).failure:
             unfinished = cell.statements[self._kernel.link.reached_statement :]
             self.had_accident |= len(unfinished) > 1 or any(part.defines for part in unfinished)
 
-    def _run_whole(self, cell: Cell, original: MasterCell, **options: Any) -> Ran:
+    def _run_whole(self, cell: Cell, original: MasterCell) -> Ran:
         hidden = original.graded if original.hidden else ""
-        return self._run(cell, original.released, hidden=hidden, **options)
+        return self._run(cell, original.released, hidden=hidden)
 
     def _test(self, cell: Cell, test: MasterCell) -> Outcome:
         parts = parts_of(test) if test.grade_id not in self._plan.in_kernel else None

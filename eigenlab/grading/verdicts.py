@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ..course.bundle import Bundle, Plan
 from ..kernel.outputs import Output
-from ..kernel.process import Confinement
 from ..notebooks.master import Master
 from ..sandbox import backend_named
+from ..sandbox.backend import Confinement
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,11 @@ from pathlib import Path
 from ..course.settings import Limits
 from ..errors import EigenlabError, GraderFault
 from ..sandbox import AUTO, BACKENDS, BestEffort
-from ..sandbox.backend import Backend
+from ..sandbox.backend import Backend, Confinement
 from ..sandbox.folders import remove_tree
 from . import probes
 from .meter import KernelLost
-from .process import Confinement, Process
+from .process import Process
 
 _SECONDS = 120
 _CONTENT, _MODE = "The canary's own file.", 0o644

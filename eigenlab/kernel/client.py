@@ -10,12 +10,13 @@ from typing import Any
 
 from ..course.settings import Limits
 from ..files import MB
+from ..sandbox.backend import Confinement
 from . import calls
 from .deadline import note_progress
 from .link import Link, Message
 from .meter import KernelDied, KernelLost, out_of_memory
 from .outputs import OUTPUT_ALLOWANCE, Output, Outputs, plain
-from .process import Confinement, Process
+from .process import Process
 from .requests import Code, Raised
 from .values import BadMessage
 

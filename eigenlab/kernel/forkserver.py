@@ -113,6 +113,8 @@ def _fork(work: Callable[..., None], fds: list[int], close: list[socket.socket])
                 for connection in close:
                     connection.close()
                 work(*fds)
+            except (ConnectionError, EOFError):
+                pass  # whoever asked has gone
             except Exception:
                 traceback.print_exc()
             finally:

@@ -4,14 +4,12 @@ import socket
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
-from ..course.settings import Limits
 from ..errors import GraderFault
-from ..sandbox.backend import Backend
+from ..sandbox.backend import Confinement
 from ..sandbox.folders import remove_tree
 from ..sandbox.policy import Policy
 from . import forkserver, pool
@@ -20,13 +18,6 @@ from .meter import POLL_SECONDS, Meter
 from .wire import Channel
 
 _START_OR_END_SECONDS = 300
-
-
-@dataclass(frozen=True)
-class Confinement:
-    backend: type[Backend]
-    hidden: tuple[Path, ...]  # what students' code must not read, even among the libraries
-    limits: Limits
 
 
 class Process:

@@ -101,6 +101,10 @@ def as_written(master: Master, handed: list[HandedCell]) -> Rebuilt:
             source = original.graded
         if kind == "code" and (source.strip() or original):
             cells.append(Cell(kind, source, original, order=order, handed=[cell]))
+    for place, added in enumerate(master.cells):  # since this student downloaded the notebook
+        if added.came_later and place not in last and added in master.code:
+            below = (n for n, c in enumerate(cells) if c.master in master.cells[place:])
+            cells.insert(next(below, len(cells)), Cell("code", added.graded, added))
     return Rebuilt(cells, [])
 
 

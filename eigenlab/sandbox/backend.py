@@ -3,8 +3,11 @@
 import os
 from abc import ABC, abstractmethod
 from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar
 
+from ..course.settings import Limits
 from .policy import Policy
 
 
@@ -34,3 +37,10 @@ class Backend(ABC):
     def pid(self) -> int:
         """The confined process's id, as the grader sees it."""
         return os.getpid()
+
+
+@dataclass(frozen=True)
+class Confinement:
+    backend: type[Backend]
+    hidden: tuple[Path, ...]  # what students' code must not read, even among the libraries
+    limits: Limits
