@@ -71,7 +71,6 @@ def test_outside_a_course_and_before_a_release(small, tmp_path):
         ("### END SOLUTION", "", "work.ipynb: no end solution"),
         ("[4, 8, 12]", "[4, 8, 13]", "earn 0 of 3 in test_quadruple. At: assert_allclose("),
         ("quadruple(sample", "quadrupel(sample", "name 'quadrupel' is not defined"),
-        ("secret_expectation = 7351", "%time 1", "earn 0 of 2 in test_double"),
         ('"cells"', '"cells', "work.ipynb: Notebook does not appear to be JSON"),
         ('"grade_id": "test_double_arrays"', '"grade_id": "test_double"', "Duplicate grade id"),
     ],

@@ -1,4 +1,4 @@
-"""nbval runs every notebook: the source, the release, and the demo's all-right sample."""
+"""nbval runs every notebook: the source, the release, and a graded all-right sample."""
 
 import json
 import re
@@ -7,7 +7,7 @@ import pytest
 
 from eigenlab.kernel.pool import KERNEL_ENVIRONMENT
 
-from .support import BIN, REPO, eigenlab, program
+from .support import BIN, REPO, Classroom, program
 
 
 def nbval(root, *paths):
@@ -29,8 +29,9 @@ def count_code_cells(paths):
 @pytest.fixture(scope="module")
 def demonstrated(real_template, tmp_path_factory):
     root = real_template.copy_to(tmp_path_factory.mktemp("nbval") / "course").root
-    status, output = eigenlab(root, "demo")
-    assert status == 0, output
+    for room in (Classroom(root, "pca"), Classroom(root, "nmf")):
+        room.hand_in_model("sample-all-right")
+        room.grade()
     return root
 
 

@@ -181,7 +181,7 @@ def _add_tests(
                 + ", and waits to be marked again" * mark.is_open
             )
     mistake = standing.result.mistake_in(exercise)
-    if found := " ".join(filter(None, [mistake.get("finding"), mistake.get("cause")])):
+    if found := "\n  ".join(filter(None, [mistake.get("cause"), mistake.get("finding")])):
         explained.remarks.append(f"The cause: {found}")
     used = [
         name for name in verdict.stand_ins if name != exercise.name and name in explained.answer

@@ -15,7 +15,9 @@ _NEEDS_THE_KERNEL = re.compile(
     r"(?<![\w.])(?:globals|locals|eval|exec|get_ipython)\(|(?<![\w.])(?:In|Out)\[|\bdir\(\)"
     r"|\b(?:patch|monkeypatch|setattr|delattr|sys\.modules|builtins|__main__|settrace|setprofile"
     r"|tracemalloc|timeit|perf_counter|process_time|time\.time|setrecursionlimit|doctest"
-    r"|pickle|read_pickle|joblib|torch\.load|sympify|parse_expr|read_sql\w*|subprocess|os\.system)\b"
+    r"|pickle|read_pickle|joblib|torch\.load|sympify|parse_expr|read_sql\w*|subprocess|os\.system"
+    r"|allow_pickle|lambdify|importlib|shutil|os\.remove|os\.popen|unlink|yaml\.load)\b"
+    r"|(?<=\.)(?:query|eval|execute\w*)\((?![\"')])"
 )
 
 

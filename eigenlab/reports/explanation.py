@@ -15,6 +15,9 @@ from ..marks.standings import CellName, Standing, Standings, cell_query
 from ..notebooks.master import Exercise
 from .pages import points_text
 
+# After one of these mistakes, how a test failed says nothing more.
+_BEFORE_THE_TEST = ("syntax", "unfinished", "misnamed", "placeholder", "limit")
+
 
 @dataclass
 class Line:
@@ -172,7 +175,9 @@ def _explain_tests(account: Account, standing: Standing) -> None:
     for cell, mark in zip(exercise.cells, marks, strict=True):
         if (lost := round(cell.points - mark.points + mark.extra_credit, 6)) > 0:
             symptom = standing.result.symptoms.get(f"{exercise.notebook}/{cell.grade_id}", "")
-            how = "marked by hand" if mark.by_hand else symptom or "a test failed"
+            if not symptom or mistake.kind in _BEFORE_THE_TEST:
+                symptom = "the test failed"
+            how = "marked by hand" if mark.by_hand else symptom
             account.lines.append(Line(False, _signed(-lost), cell.with_subject(how)))
     if all(mark.by_hand for mark in marks) or mistake.kind == "unchecked":
         return
