@@ -49,9 +49,9 @@ def guide_items(cell: MasterCell) -> list[Item]:
                 add(share, part)
         else:
             add(points, text)
-        whole = items[-1].id
+        parent = items[-1].id
         for lesser, reason in _LESSER.findall(line):
-            add(_number(lesser), reason, whole)
+            add(_number(lesser), reason, parent)
     return items
 
 

@@ -120,11 +120,11 @@ def _rows(
 
 
 @cache
-def _query(table: Table, assignment: str, columns: str, is_whole_class: bool) -> Any:
+def _query(table: Table, assignment: str, columns: str, is_everyone: bool) -> Any:
     """Building these joins takes longer than running them."""
     student = submissions.c.student_id
     query = cell_query(table, assignment).with_only_columns(student, *table.c[*columns.split()])
     query = query.where(
         notebooks.c.name == bindparam("notebook"), cells.c.name == bindparam("cell")
     )
-    return query if is_whole_class else query.where(student.in_(bindparam("students")))
+    return query if is_everyone else query.where(student.in_(bindparam("students")))

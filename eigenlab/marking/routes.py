@@ -9,7 +9,7 @@ from flask import Blueprint, Response, abort, g, render_template, request, send_
 from ..errors import EigenlabError
 from . import giving, team, threads
 from .answers import own_files
-from .marks import Seen, open_answers
+from .marks import Seen
 from .revising import followers, revise
 from .rubric_files import rubric_path
 from .rubrics import Given, read_items, read_points, rubric_of
@@ -29,14 +29,14 @@ def page() -> str:
 
 
 @routes.get("/overview")
-def whole_assignment() -> Data:
+def progress() -> Data:
     return overview(g.db, g.opened.refreshed(), g.marker)
 
 
 @routes.get("/question")
 def question() -> Data:
     view = _view(g.opened.refreshed())
-    return view.heading() | view.listing()
+    return view.heading() | view.rows()
 
 
 @routes.post("/pulse")
@@ -45,7 +45,8 @@ def pulse() -> Data:
     view = _view()
     student = view.snapshot.owners.get(_text("code"), "")
     g.opened.claims.renew(view.question, student, g.marker, _page())
-    return view.listing() | {"mark": student and view.mark(student)}
+    news = {"mark": student and view.mark(student), "left": len(view.left())}
+    return news | view.rows() if _text("rows") else news
 
 
 @routes.post("/leave")
@@ -62,7 +63,7 @@ def answer() -> Data:
     order, after = list(snapshot.answers_to(asked)), snapshot.owners.get(_text("after"), "")
     start = order.index(after) + 1 if after in order else 0
     with claims.lock:
-        left, held = open_answers(g.db, asked) & {*order}, claims.of_others(asked, _page())
+        left, held = view.left(), claims.of_others(asked, _page())
         taken = {*held, *(s for other in held for s in snapshot.identical_to(asked, other))}
         if g.marker != team.INSTRUCTOR:
             taken |= {student for student, turn in view.turns.items() if turn == team.INSTRUCTOR}

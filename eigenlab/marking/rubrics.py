@@ -113,8 +113,8 @@ def read_items(typed: Any, out_of: float) -> tuple[Item, ...]:
         own = str(entry.get("id") or new_id(text, known + items))
         if any(item.id == own for item in items):
             raise EigenlabError(f"Item {number} has the id of another. A new item needs none.")
-        whole = next((i.id for i in items if i.id == entry.get("instead_of")), "")
-        items.append(Item(own, points, text, whole))
+        parent = next((i.id for i in items if i.id == entry.get("instead_of")), "")
+        items.append(Item(own, points, text, parent))
     return tuple(items)
 
 

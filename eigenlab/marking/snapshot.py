@@ -100,7 +100,7 @@ class OpenAssignment:
 
     def __init__(self, course: CourseFolder, name: str, engine: Engine) -> None:
         self.course, self.name, self.engine, self.claims = course, name, engine, Claims()
-        self._reading, self._state = Lock(), self._current_state()
+        self._lock, self._state = Lock(), self._current_state()
         self.snapshot = self._new_snapshot(None)
         with writing(engine) as db:
             news = [settle_file(course, db, asked) for asked in self.snapshot.questions.values()]
@@ -108,7 +108,7 @@ class OpenAssignment:
 
     def refreshed(self) -> Snapshot:
         """As it is after any `collect`, `grade` or `release`, which takes longer to find out."""
-        with self._reading:
+        with self._lock:
             if (state := self._current_state()) != self._state:
                 self.snapshot, self._state = self._new_snapshot(self.snapshot), state
         return self.snapshot

@@ -14,7 +14,7 @@ from ..course.tables import marked_answers, marking_log, threads
 from ..errors import EigenlabError
 from . import display, team
 from .answers import Answer, Cell, answers_in, graded_cells, own_files
-from .marks import Marked, Seen, marks_of, seen_of
+from .marks import Marked, Seen, marks_of, open_answers, seen_of
 from .questions import Question
 from .rubrics import Rubric, rubric_of
 from .snapshot import Snapshot
@@ -39,6 +39,9 @@ class QuestionView:
     def turns(self) -> dict[str, str]:
         return waiting_for(self.db, self.question)
 
+    def left(self) -> set[str]:
+        return open_answers(self.db, self.question) & {*self.snapshot.answers_to(self.question)}
+
     def heading(self) -> Data:
         model, guide = display.model_html(self.question)
         texts = {"prompt": display.prompt_html(self.question), "model": model, "guide": guide}
@@ -50,7 +53,7 @@ class QuestionView:
         version = rubric.version(self.question)
         return asdict(rubric) | {"version": version, "has_new_guide": has_new_guide}
 
-    def listing(self) -> Data:
+    def rows(self) -> Data:
         marks = marks_of(self.db, self.question)
         answers = [
             _fields(mark, "points", "is_open", "is_outdated")

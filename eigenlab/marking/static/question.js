@@ -10,6 +10,7 @@ import { described, showAnswer, showEnd, showMark, showQuestion } from "./show.j
 import { INSTRUCTOR, me, showInbox } from "./thread.js";
 
 const TYPING_MS = 700;
+const ROWS_MS = 30_000;  // the whole class's marks take longer to read than one
 
 export const view = { question: null, answer: null, draft: null, filter: "", left: 0 };
 // By question, the rubric that this marker knows. Their fingers have learnt its numbers.
@@ -45,7 +46,7 @@ export async function open({ notebook, cell, code = "", filter = "" }, move = "r
   });
   question.rubric = rubrics.get(address(question)) ?? question.rubric;
   rubrics.set(address(question), question.rubric);
-  Object.assign(view, { question, filter });
+  Object.assign(view, { question, filter, listedAt: Date.now() });
   showQuestion(view);
   showInbox(question.inbox);
   arrive(answer, move);
@@ -204,15 +205,17 @@ export async function pulse() {
   const { question, draft } = view;
   const stamp = () => [view.question, view.draft, draft?.saved, draft?.edits];
   const [before, wasAtRest] = [stamp(), !draft?.isUnsaved];
-  const { mark, ...listing } = await post("pulse", { ...here(), code: view.answer?.code });
+  const isDue = !draft || Date.now() - view.listedAt > ROWS_MS;
+  const { mark, left, ...news } = await post("pulse", { ...here(), code: view.answer?.code, rows: isDue && "yes" });
   // A reply that crossed with a change of our own may be older than it.
   if (!wasAtRest || stamp().some((part, place) => part !== before[place])) return;
-  const heard = JSON.stringify([mark, listing]);
+  if (isDue) view.listedAt = Date.now();
+  const heard = JSON.stringify([mark, left, news]);
   if (heard === view.heard) return;
   view.heard = heard;
-  Object.assign(question, listing);
-  showInbox(listing.inbox);
-  view.left = view.othersLeft = question.answers.filter((row) => row.is_open && row.code !== mark.code).length;
+  Object.assign(question, news);
+  showInbox(mark.inbox ?? news.inbox);
+  view.left = view.othersLeft = Math.max(left - !!mark.is_open, 0);
   if (!draft) return showEnd(view);
   draft.learn(mark);
   changed();
