@@ -52,7 +52,8 @@ c.Downloads.max_files = 100_000
 # For example {"pca": "2027-02-12 17:00"}. A date with no time means the end of that day.
 c.Lateness.due = {}
 # The zone of due dates, extensions and the times in downloads, such as "Europe/Berlin".
-c.Lateness.time_zone = "UTC"
+# A due date needs one.
+c.Lateness.time_zone = ""
 # Work that is no later than this is on time. Later work is counted from the due date.
 c.Lateness.grace_minutes = 0
 # Each day or part of a day costs this percentage of the assignment's points, up to the cap.

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatch
@@ -86,12 +87,19 @@ def remove(path: Path) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a path at which to build a file or folder. It takes the place of `path` when whole."""
+    if not path.is_dir() and (path.is_symlink() or (path.exists() and not path.is_file())):
+        with tempfile.TemporaryDirectory() as folder:  # a link or a pipe is written through
+            yield (new := Path(folder, path.name))
+            path.write_bytes(new.read_bytes())
+        return
     new, old = (path.with_name(f".{path.name}.{age}") for age in ("new", "old"))
     path.parent.mkdir(parents=True, exist_ok=True)
     remove(new)
     remove(old)
     try:
         yield new
+        if path.is_file():
+            shutil.copymode(path, new)
         if new.is_dir() and path.exists():
             path.rename(old)
         new.replace(path)

@@ -1,33 +1,34 @@
 """Take in the LMS's download."""
 
-import shutil
-import zipfile
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from ..archives import TOO_LONG, ZIP_ERRORS, Member, folder_members, zip_members
+from ..archives import ZIP_ERRORS
 from ..authoring.samples import remove_samples
-from ..course.database import transaction
+from ..course.database import changing, transaction
 from ..course.folder import CourseFolder
+from ..course.journal import Change
 from ..course.released import handed_in
 from ..errors import EigenlabError
-from ..files import MB, AnyPath
-from ..intake.attempts import Attempt, attempts_from, file_attempts
-from ..intake.facts import load_facts, save_facts
-from ..intake.groups import read_groups
-from ..intake.listings import course_encoding
+from ..files import AnyPath
+from ..intake.attempts import IS_PAST, Attempt, Attempts, attempts_from
+from ..intake.downloads import checked_members
+from ..intake.enrolment import enrol
+from ..intake.lms_records import load_records, save_records
 from ..intake.people import People
 from ..intake.rosters import read_roster
 from ..intake.uploads import Uploads
-from ..lms import SYSTEMS, system_named
+from ..intake.worksheet import Worksheet
+from ..lms import SYSTEMS
 from ..marks.cutoff import apply_cutoff, mark_as_changed
 from ..marks.lateness import LatePolicy
-from ..marks.moves import folders_of, refile
-from ..marks.ownership import Placing
+from ..marks.moves import carry_out
+from ..marks.ownership import Ownership
 from ..marks.records import delete_rows, rows_on
 from ._shared import add_assignment, say
 
@@ -89,82 +90,91 @@ def collect(
     encoding: str | None = None,
 ) -> Collected:
     """Take in an LMS's download. A `match` reads "ID=STUDENT". `encoding` is for `roster`."""
-    path, encoding = Path(download), encoding or course_encoding(course)
     with ExitStack() as stack:
         stack.enter_context(course.lock(".collect", wait=True))  # any may add students
         stack.enter_context(course.lock(course.require(assignment)))
-        listed = read_roster(Path(roster), assignment, encoding) if roster else None
-        members = _checked_members(course, path, stack)
+        listed = (
+            read_roster(Path(roster), assignment, encoding or course.encoding) if roster else None
+        )
+        members = checked_members(course, Path(download), stack)
         with transaction(course) as db:
             people = People.load(db).including(course.students_in("submitted", assignment))
-            placing = Placing(course, assignment, people, load_facts(db, assignment))
-        refused = [f"{m.path[:_MOST_SHOWN]}…: it {m.danger}" for m in members if m.danger]
+            owners = Ownership(course, assignment, people, load_records(db, assignment))
+        waiting, sheet = enrol(people, listed) if listed else [], None
+        if listed:
+            sheet = Worksheet(course, assignment, listed, people)
+            owners.notes += filter(None, [listed.sheet.doubt, *sheet.update(owners.records)])
+        owners.unmatched += [f"{m.path[:_MOST_SHOWN]}…: it {m.danger}" for m in members if m.danger]
         try:
-            if not placing.place([m for m in members if not m.danger], listed, match).deliveries:
+            if not owners.decide([m for m in members if not m.danger], waiting, match):
                 raise EigenlabError(
-                    f"Nothing was collected: {refused[0]}."
-                    if refused
-                    else f"{path} is not a download from {', '.join(s.name for s in SYSTEMS)}, "
+                    f"Nothing was collected: {owners.unmatched[0]}."
+                    if any(member.danger for member in members)
+                    else f"{download} is not a download from {', '.join(s.name for s in SYSTEMS)}, "
                     "and does not have a folder for each student."
                 )
-            attempts = _attempts(placing)
+            if sheet:
+                sheet.give_times(owners.work, owners.groups)
+            attempts = {s: attempts_from(files) for s, files in sorted(owners.work.items())}
         except ZIP_ERRORS as error:
             raise EigenlabError(
-                f"{path} is damaged or locked ({error}). Download it again."
+                f"{download} is damaged or locked ({error}). Download it again."
             ) from error
-        for other in sorted({move.assignment for move in placing.moves} - {assignment}):
+        for other in sorted({move.assignment for move in owners.moves} - {assignment}):
             stack.enter_context(course.lock(other))
 
-        # Everything has been read and checked. Only now is anything written.
-        with transaction(course) as db:
-            people.save(db)
-            save_facts(db, assignment, placing.facts)
+        collected = Collected(owners.lms.name, unmatched=owners.unmatched, notes=owners.notes)
+        with changing(course) as change:
+            collected.notes += carry_out(course, change, owners.moves)
+            _store(owners, change, attempts, sheet.shift if sheet else timedelta(), collected)
+            people.save(change.db)
+            save_records(change.db, assignment, owners.records)
+            _remove_emptied(owners, change)
+            mark_as_changed(change.db, assignment, collected.new + collected.updated)
         remove_samples(course)
-        collected = Collected(placing.system, unmatched=placing.unmatched + refused)
-        collected.notes += [*(listed.sheet.doubts if listed else []), *placing.notes]
-        collected.notes += refile(course, placing.moves)
-        _remove_stand_ins(placing)
-        for student in sorted(attempts):
-            change, notes = file_attempts(
-                course, assignment, student, placing.system, attempts[student]
-            )
-            getattr(collected, change).append(student)
-            collected.notes += [f"{student}: {note}" for note in notes]
-        mark_as_changed(course, assignment, collected.new + collected.updated)
-        _add_notes(collected, placing, [s for s in attempts if not attempts[s][-1].time])
+        _add_notes(collected, owners)
     return collected
 
 
-def _attempts(placing: Placing) -> dict[str, list[Attempt]]:
-    course, assignment = placing.course, placing.assignment
-    notebooks = [source.stem for source in course.path("source", assignment).glob("*.ipynb")]
-    attempts = {student: attempts_from(files, notebooks) for student, files in placing.work.items()}
-    if not system_named(placing.system).sends_uploads_apart:
-        return attempts
-    uploads = Uploads(course, assignment)
-    moving = {student for move in placing.moves for student in (move.old, move.new)}
-    return {
-        student: uploads.completed(student, own, with_stored=student not in moving)
-        for student, own in attempts.items()
-    }
+def _store(
+    owners: Ownership,
+    change: Change,
+    attempts: dict[str, list[Attempt]],
+    shift: timedelta,
+    collected: Collected,
+) -> None:
+    uploads = Uploads(owners.course, owners.assignment)
+    for student, own in attempts.items():
+        stored, note = Attempts.of(owners.course, owners.assignment, student), ""
+        before = stored.at(change.view).summary()
+        for attempt in own:
+            if owners.lms.sends_uploads_apart:
+                attempt = uploads.completed(attempt, stored.at(change.view))
+            if not stored.at(change.view).has(attempt):
+                note = stored.at(change.edit).add(attempt, owners.lms.name, shift)
+            else:
+                note = IS_PAST * stored.at(change.view).is_past(attempt)
+        if note:
+            collected.notes.append(f"{student}: {note}")
+        is_same = stored.at(change.view).summary() == before
+        (collected.unchanged if is_same else collected.updated if before else collected.new).append(
+            student
+        )
 
 
-def _remove_stand_ins(placing: Placing) -> None:
+def _remove_emptied(owners: Ownership, change: Change) -> None:
     """An anonymous id, or a group's name, is no student once its work has gone to a real one."""
-    course, people = placing.course, placing.people
-    for old in {move.old for move in placing.moves if move.keeps_marks}:
-        has_work = any(folders_of(course, name, old) for name in course.assignments())
-        if not (
-            has_work or old in placing.work or people.is_on_roster(old) and people.name_of(old)
-        ):
-            with transaction(course) as db:
-                delete_rows(db, rows_on(db, old))
+    course, people = owners.course, owners.people
+    for old in {move.old for move in owners.moves if move.keeps_marks}:
+        stored = (Attempts.of(course, name, old).at(change.view) for name in course.assignments())
+        is_real = people.is_on_roster(old) and people.name_of(old)
+        if not (is_real or any(each.folders() for each in stored)):
+            delete_rows(change.db, rows_on(change.db, old))
             del people.students[old]
 
 
-def _add_notes(collected: Collected, placing: Placing, untimed: list[str]) -> None:
-    course, assignment, people = placing.course, placing.assignment, placing.people
-    groups = read_groups(course, assignment, people, placing.facts)
+def _add_notes(collected: Collected, owners: Ownership) -> None:
+    course, assignment, people = owners.course, owners.assignment, owners.people
     present = {s for s in people.students if handed_in(course, assignment, s)}
     if anonymous := sum(map(people.is_anonymous, present)):
         collected.notes.append(
@@ -172,51 +182,21 @@ def _add_notes(collected: Collected, placing: Placing, untimed: list[str]) -> No
             "has names, and their marks go to their students."
         )
     collected.absent = [
-        f"{student} ({name})" if (name := people.name_of(student)) else student
+        people.label(student)
         for student in sorted(people.taking(assignment))
-        if not present.intersection(groups.with_partners(student))
+        if not present.intersection(owners.groups.with_partners(student))
         and (not anonymous or people.is_anonymous(student))
     ]
-    if drafts := [s for s in sorted(present) if s in placing.facts and placing.facts[s].is_draft]:
+    if drafts := sorted(s for s, own in owners.records.items() if own.is_draft and s in present):
         collected.notes.append(
             f"Only a draft, never submitted: {', '.join(drafts)}. Drafts are graded, and flagged."
         )
+    untimed = sum(not files[0].time for files in owners.work.values())
     if untimed and assignment in course.lateness.due:
         collected.notes.append(
-            f"{len(untimed)} hand-ins came with no time, so get no penalty."
-            + system_named(placing.system).advice_on_times
+            f"{untimed} hand-ins came with no time, so get no penalty.{owners.lms.advice_on_times}"
         )
     try:
         collected.notes += apply_cutoff(LatePolicy(course, assignment, people))
     except EigenlabError as error:  # the work is in, and `grade` will ask again
         collected.notes.append(str(error))
-
-
-def _checked_members(course: CourseFolder, path: Path, stack: ExitStack) -> list[Member]:
-    if not path.exists():
-        raise EigenlabError(f"There is no file or folder {path}.")
-    try:
-        members = (
-            folder_members(path)
-            if path.is_dir()
-            else zip_members(stack.enter_context(zipfile.ZipFile(path)))
-        )
-    except (zipfile.BadZipFile, ValueError) as error:
-        raise EigenlabError(
-            f"{path} is neither a whole zip nor a folder. Download it again."
-        ) from error
-
-    limits, size = course.downloads, sum(member.size for member in members)
-    if unsafe := next((member for member in members if member.danger not in ("", TOO_LONG)), None):
-        problem = f"{unsafe.path!r} {unsafe.danger}"
-    elif len(members) > limits.max_files:
-        problem = (
-            f"it has {len(members):,} files, over c.Downloads.max_files = {limits.max_files:g}"
-        )
-    elif size > limits.max_mb * MB:
-        problem = f"it unpacks to {size / MB:,.0f} MB, over c.Downloads.max_mb = {limits.max_mb:g}"
-    elif size > shutil.disk_usage(course.root).free:
-        problem = f"it unpacks to {size / MB:,.0f} MB, which the disk has no room for"
-    else:
-        return members
-    raise EigenlabError(f"Nothing was collected from {path}: {problem}.")

@@ -1,4 +1,4 @@
-"""Write the marks as a CSV file, or into the LMS's grade sheet."""
+"""Write the marks as a CSV file or workbook, or into the LMS's grade sheet."""
 
 from argparse import ArgumentParser
 from contextlib import suppress
@@ -11,7 +11,6 @@ from ..course.released import NotReleased, Released
 from ..course.settings import CONFIG_FILE, About, read_section
 from ..errors import EigenlabError
 from ..files import AnyPath
-from ..intake.listings import course_encoding
 from ..marks.export import write_marks
 from ..marks.fill_sheet import Filled, fill_sheet
 from ..marks.standings import Standings, read_standings
@@ -74,13 +73,13 @@ def export(
     partial: bool = False,
     encoding: str | None = None,
 ) -> Exported:
-    """Write the marks as a CSV file, or as a copy of the grade sheet `into`, filled in."""
+    """Write the marks as a sheet of their own, or for the grade sheet `into`."""
     if column and not into:
         raise EigenlabError("--column names a column of the sheet given with --into.")
     course.refuse_as_output(output := Path(output))
     standings = read_standings(Released.load(course, assignment))
     if into:
-        encoding = encoding or course_encoding(course)
+        encoding = encoding or course.encoding
         filled = fill_sheet(standings, Path(into), output, column, partial, encoding)
         return Exported(standings, filled)
     write_marks(standings, output)
@@ -88,7 +87,7 @@ def export(
 
 
 def export_all(course: CourseFolder, output: AnyPath) -> Totals:
-    """Write a CSV file with a row a student, a column an assignment and a weighted total."""
+    """Write a sheet with a row a student, a column an assignment and a weighted total."""
     course.refuse_as_output(output := Path(output))
     term = []
     for name in course.assignments():

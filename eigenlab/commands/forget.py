@@ -1,7 +1,6 @@
 """Show all that is held on one student, and remove it."""
 
 import html
-import json
 import os
 import re
 import zipfile
@@ -15,27 +14,29 @@ from pathlib import Path
 from sqlalchemy import select
 
 from ..course import tables
-from ..course.database import database, transaction
+from ..course.database import changing, transaction
 from ..course.folder import CourseFolder
+from ..course.journal import Change
 from ..errors import EigenlabError
-from ..files import MB, files_under, remove, replacing
-from ..intake.adjustments import adjustments_file
-from ..intake.attempts import archive_current, archive_of
-from ..intake.extensions import extensions_file
-from ..intake.facts import load_facts
-from ..intake.groups import groups_file, read_groups
-from ..intake.listings import Listing, read_listing
-from ..intake.people import People, Person, kind_of, value_of
-from ..intake.sheets import MOST_MB, Sheet
+from ..files import MB, files_under
+from ..intake.adjustments import adjustments_sheet
+from ..intake.attempts import Attempts, amend_receipt
+from ..intake.course_sheets import Columns, CourseSheet
+from ..intake.extensions import extensions_sheet
+from ..intake.groups import groups_sheet
+from ..intake.lms_records import LmsRecord, save_records
+from ..intake.people import People
+from ..intake.sheets import MOST_MB
+from ..lms.person import Person, kind_of, value_of
 from ..marks.lateness import LatePolicy
-from ..marks.moves import DROPPED_FOLDER, folders_of, move_folder
-from ..marks.records import count_rows, delete_rows, hand_over, our_tables, rows_on
+from ..marks.moves import DROPPED_FOLDER, pass_on
+from ..marks.records import BY_HAND, count_rows, delete_rows, our_tables, rows_on
 from ..marks.standings import marked_by_hand
-from ..notebooks.receipts import RECEIPT_FILE, receipt_in
+from ..notebooks.receipts import receipt_in
 from ._shared import say
 
 _STEPS = ("submitted", "autograded", "feedback")
-Step = tuple[str, Callable[[], object]]  # what is held, and how to remove it
+Step = tuple[str, Callable[[Change], object]]  # what is held, and how to remove it
 
 
 @dataclass
@@ -54,8 +55,10 @@ def arguments(parser: ArgumentParser) -> None:
 def main(student: str, yes: bool) -> int:
     course = CourseFolder()
     held = forget(course, student)
-    who = f"{held.student} ({held.name})" if held.name else held.student
-    say(f"Held on {who}:", *(f"  {item}" for item in held.items))
+    say(
+        f"Held on {held.student}{f' ({held.name})' * bool(held.name)}:",
+        *(f"  {item}" for item in held.items),
+    )
     if held.elsewhere:
         say("Your own files, which may also hold them and are not changed:")
         say(*(f"  {name}" for name in held.elsewhere))
@@ -83,13 +86,20 @@ def forget(course: CourseFolder, student: str, *, confirm: bool = False) -> Held
             problem = f"could be {' or '.join(students)}" if students else "is not in this course"
             raise EigenlabError(f"{student!r} {problem}. Give an id, a login or an address.")
         search = _Search(course, people, students[0])
-        # The gradebook goes last, so that an interrupted run can still find the rest.
-        steps = [*search.shared_work(), *search.zips(), *search.reports(), *search.listings()]
-        steps += [*search.folders(), *search.gradebook()]
+        steps = [
+            *search.shared_work(),
+            *search.zips(),
+            *search.sheets(),
+            *search.files(),
+            search.gradebook(),
+        ]
         held = Held(students[0], people.name_of(students[0]), [what for what, _ in steps])
         held.elsewhere = search.instructors_files()
-        for _, carry_out in steps if confirm else ():
-            carry_out()
+        if confirm:
+            with changing(course) as change:
+                change.erases = True
+                for _, carry_out in steps:
+                    carry_out(change)
         return held
 
 
@@ -115,122 +125,104 @@ class _Search:
         words = {student, person.name, html.escape(person.name).replace("&#x27;", "&#39;"), *emails}
         either = "|".join(re.escape(word) for word in words if word)
         self._mention = re.compile(rf"(?<![\w-])({either})(?![\w-])", re.IGNORECASE)
+        self._sheets = [extensions_sheet(course), groups_sheet(course), adjustments_sheet(course)]
+        for path in sorted(course.root.glob(f"{DROPPED_FOLDER}/*.csv")):
+            columns: Columns = {name: (name.replace("_", ""),) for name in BY_HAND[1:]}
+            self._sheets.append(CourseSheet(course, self._short(path), columns))
         with transaction(course) as db:
             known = db.scalars(select(tables.assignments.c.name))
             self._assignments = sorted({*course.assignments(), *known})
 
     def shared_work(self) -> Iterator[Step]:
-        """A group's hand-in and marks are the other members' too, so one of them takes it over."""
-        course, student = self._course, self._student
-        for name in course.assignments():
-            with transaction(course) as db:
-                groups = read_groups(course, name, self._people, load_facts(db, name))
-                marked = marked_by_hand(db, name)
-            if partners := [m for m in groups.with_partners(student) if m != student]:
-                hand_ins = LatePolicy(course, name, self._people).hand_ins
-                if hand_ins.work_of(student, marked) == student and folders_of(
-                    course, name, student
-                ):
-                    heir = max(partners, key=lambda m: m in hand_ins.shared_by(student).copies)
-                    what = f"{name}: the group's hand-in, which passes with its marks to {heir}"
-                    yield what, partial(self._bequeath, name, heir)
+        """A group's hand-in, marks and due date are the other members' too, so they keep them."""
+        student = self._student
+        for name in self._course.assignments():
+            policy = LatePolicy(self._course, name, self._people)
+            if partners := [m for m in policy.groups.with_partners(student) if m != student]:
+                what = (
+                    f"{name}: their part in a group, whose hand-in, marks and due date stay with "
+                )
+                yield what + ", ".join(partners), partial(self._leave_group, policy, partners)
 
     def zips(self) -> Iterator[Step]:
         for name in self._assignments:
             path = self._course.step_folder("feedback") / f"{name}.zip"
             pages = self._course.path("feedback", name, self._student).glob("*.html")
             own = {page.read_bytes() for page in pages}
+            receipts = map(receipt_in, Attempts.of(self._course, name, self._student).folders())
             prefixes = tuple(
-                prefix
-                for folder in folders_of(self._course, name, self._student)
-                for prefix in receipt_in(folder).get("feedback", {}).values()
+                p for receipt in receipts for p in receipt.get("feedback", {}).values()
             )
             with suppress(FileNotFoundError), zipfile.ZipFile(path) as archive:
-                if theirs := {
-                    entry
-                    for entry in archive.namelist()
-                    if entry.startswith(prefixes) or archive.read(entry) in own
-                }:
-                    yield f"their page in {self._short(path)}", partial(_drop_entries, path, theirs)
+                names = archive.namelist()
+                kept = [n for n in names if not (n.startswith(prefixes) or archive.read(n) in own)]
+                if kept != names:
+                    yield f"their page in {self._short(path)}", partial(_keep_entries, path, kept)
 
-    def reports(self) -> Iterator[Step]:
-        for path in files_under(self._course.root / "reports").values():
-            if self._is_mentioned(path):
-                what = f"{self._short(path)}, which names them, and can be written again"
-                yield what, path.unlink
+    def sheets(self) -> Iterator[Step]:
+        for sheet in self._sheets:
+            rows = sheet.table.rows
+            if lines := [r.line for r in rows if sheet.student(r, self._people) == self._student]:
+                what = f"{self._short(sheet.path)}, line {', '.join(map(str, lines))}"
+                if sheet.sheet.tab:  # saving it would lose its charts and its formulas' values
+                    raise EigenlabError(f"{what}: remove that yourself first, or save it as CSV.")
+                yield what, partial(_cut, sheet, lines)
 
-    def listings(self) -> Iterator[Step]:
-        course = self._course
-        paths = [course.root / course.lateness.extensions]
-        paths += [course.root / "groups.csv", course.root / "adjustments.csv"]
-        listings = [extensions_file(course), groups_file(course), adjustments_file(course)]
-        for path in sorted(course.root.glob(f"{DROPPED_FOLDER}/*.csv")):
-            paths.append(path)
-            listings.append(read_listing(course, path, ("mark",), "student,notebook,cell,mark"))
-        for path, listing in zip(paths, listings, strict=True):
-            if listing.sheet and (lines := self._lines_in(listing)):
-                what = f"{self._short(path)}, line {', '.join(map(str, lines))}"
-                yield what, partial(_cut, path, listing.sheet, lines)
-
-    def folders(self) -> Iterator[Step]:
+    def files(self) -> Iterator[Step]:
         course, student = self._course, self._student
-        found = []
+        found = [p for p in files_under(course.root / "reports").values() if self._is_mentioned(p)]
         for step in _STEPS:
             for folder in (course.path(step, name, student) for name in self._assignments):
                 # A folder of their own may also hold an assignment that has since been removed.
                 is_own = folder.parent.name == student and folder.parent != course.step_folder(step)
                 found.append(folder.parent if is_own else folder)
-        for folder in dict.fromkeys([*found, course.root / "attempts" / student]):
-            if folder.exists():
-                yield f"{self._short(folder)}/", partial(remove, folder)
+        for path in filter(
+            Path.exists, dict.fromkeys([*found, course.root / "attempts" / student])
+        ):
+            yield self._short(path) + "/" * path.is_dir(), partial(Change.clear, path=path)
 
-    def gradebook(self) -> Iterator[Step]:
+    def gradebook(self) -> Step:
         with transaction(self._course) as db:
             counts = count_rows(db, rows_on(db, self._student))
         keys = self._people.students[self._student].keys
         what = "in the gradebook: " + (", ".join(f"{t} ({n})" for t, n in counts.items()) or "none")
-        yield what + f"; known as {', '.join(keys)}" * bool(keys), self._delete_rows
+        what += f"; known as {', '.join(keys)}" * bool(keys)
+        return what, lambda change: delete_rows(change.db, rows_on(change.db, self._student))
 
     def instructors_files(self) -> list[str]:
-        ours = {"groups.csv", "adjustments.csv", self._course.lateness.extensions}
         return sorted(
             path.name
-            for path in self._course.root.iterdir()
-            if path.is_file() and path.name not in ours
+            for path in set(self._course.root.iterdir()) - {sheet.path for sheet in self._sheets}
+            if path.is_file()
             if path.suffix in (".zip", ".xls", ".xlsx")
             or (path.suffix in (".csv", ".tsv", ".txt", ".html") and self._is_mentioned(path))
         )
 
-    def _lines_in(self, listing: Listing) -> list[int]:
-        lines = []
-        for row in listing.rows:
-            students = self._people.called(who := listing.who(row))
-            if self._student in students and len(students) > 1:
-                raise listing.error(row, f"{who!r} could be {' or '.join(students)}. Use an id.")
-            lines += [row.line] * (self._student in students)
-        return lines
-
-    def _bequeath(self, assignment: str, heir: str) -> None:
-        course, student = self._course, self._student
-        with transaction(course) as db:
-            hand_over(db, assignment, student, heir)
-        own = course.path("submitted", assignment, heir)
-        receipt = receipt_in(own)  # the other would name the student, and send feedback to them
-        if own.exists():
-            archive_current(own, archive_of(course, assignment, heir))
-        for step in ("submitted", "autograded"):
-            move_folder(course.path(step, assignment, student), course.path(step, assignment, heir))
-        if not receipt_in(own).get("group"):
-            (own / RECEIPT_FILE).write_text(json.dumps(receipt))
-
-    def _delete_rows(self) -> None:
-        with database(self._course) as engine:
-            with engine.begin() as db:
-                delete_rows(db, rows_on(db, self._student))
-            if self._course.gradebook_file:  # deleted rows stay in the file until it is rebuilt
-                with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as db:
-                    db.exec_driver_sql("VACUUM")
-                    db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    def _leave_group(self, policy: LatePolicy, partners: list[str], change: Change) -> None:
+        student, name, hand_ins = self._student, policy.assignment, policy.hand_ins
+        due = policy.due_for(student)
+        if due and policy.due and all(policy.own_due(m, policy.due) < due for m in partners):
+            for partner in partners:
+                policy.records.setdefault(partner, LmsRecord()).group_due = str(
+                    due.replace(tzinfo=None)
+                )
+            save_records(change.db, name, policy.records)
+        owner = hand_ins.work_of(student, marked_by_hand(change.db, name))
+        heir = max(partners, key=lambda m: (m == owner, m in hand_ins.copies(student)))
+        theirs, own = hand_ins.of(heir).at(change.edit), receipt_in(hand_ins.of(heir).current)
+        # Their other attempts may hold the group's first time, or count once a cut-off moves.
+        passed = [
+            theirs.keep(f) for f in hand_ins.of(student).folders() if hand_ins.copies(student)
+        ]
+        if owner == student and passed:
+            theirs.keep(theirs.current)
+            pass_on(self._course, change, name, student, heir)
+            passed.append(theirs.current)
+        for folder in (f for f in passed if f.exists() and not receipt_in(f).get("group")):
+            # These would name the student, and send feedback to them.
+            amend_receipt(
+                folder, {"source": own.get("source", ""), "feedback": own.get("feedback", {})}
+            )
 
     def _is_mentioned(self, path: Path) -> bool:
         with path.open(encoding="utf-8", errors="replace") as file:
@@ -240,17 +232,12 @@ class _Search:
         return os.path.relpath(path, self._course.root)
 
 
-def _drop_entries(path: Path, entries: set[str]) -> None:
-    with (
-        replacing(path) as new,
-        zipfile.ZipFile(path) as old,
-        zipfile.ZipFile(new, "w", zipfile.ZIP_DEFLATED) as archive,
-    ):
-        for entry in (entry for entry in old.namelist() if entry not in entries):
-            archive.writestr(entry, old.read(entry))
+def _keep_entries(path: Path, entries: list[str], change: Change) -> None:
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(change.clear(path), "w") as archive:
+        for entry in entries:
+            archive.writestr(entry, old.read(entry), zipfile.ZIP_DEFLATED)
 
 
-def _cut(path: Path, sheet: Sheet, lines: list[int]) -> None:
-    sheet.rows = [row for row in sheet.rows if row.line not in lines]
-    with replacing(path) as new:
-        new.write_bytes(sheet.content())
+def _cut(own: CourseSheet, lines: list[int], change: Change) -> None:
+    own.sheet.rows = [row for row in own.sheet.rows if row.line not in lines]
+    change.clear(own.path).write_bytes(own.sheet.content())

@@ -25,7 +25,7 @@ from ..course.frozen import freeze, frozen_folder
 from ..course.released import save_master
 from ..errors import EigenlabError
 from ..files import copy_files, files_under, remove, replacing, write_files
-from ..marks.export import write_csv
+from ..marks.export import write_sheet
 from ..notebooks.master import Master
 from ._shared import add_assignment, say, short
 
@@ -133,7 +133,7 @@ def _change_gradebook(
     if _stored_masters(db, assignment) and (rows := marks_to_drop(db, assignment, changes)):
         copy = Path(_DROPPED_FOLDER, f"{assignment}-{datetime.now():%Y-%m-%d-%H%M%S}.csv")
         header = ["student", "notebook", "cell", "mark", "extra_credit", "comment"]
-        write_csv(course.root / copy, header, rows)
+        write_sheet(course.root / copy, header, rows)
         notes.append(f"{len(rows)} marks or comments given by hand were dropped; {copy} has them.")
     restructure(db, course.setting("course_id"), assignment, changes, masters)
     if count := revise_marks(course, db, assignment, changes, rescale):

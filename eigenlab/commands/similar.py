@@ -10,7 +10,7 @@ from ..course.released import Released, handed_in
 from ..errors import EigenlabError
 from ..files import AnyPath, digest, replacing
 from ..marking.answers import graded_cells
-from ..marks.export import write_csv
+from ..marks.export import write_sheet
 from ..marks.standings import Standing, Status, read_standings
 from ..notebooks.master import Role
 from ..notebooks.receipts import SECRET_FILE
@@ -90,7 +90,7 @@ def similar(course: CourseFolder, assignment: str, output: AnyPath | None = None
         new.write_text(text, "utf-8")
     if output:
         rows = ((pair.student_a, pair.student_b, pair.score) for pair in pairs)
-        write_csv(Path(output), ["student_a", "student_b", "score"], rows)
+        write_sheet(Path(output), ["student_a", "student_b", "score"], rows)
     return Similar(
         page, pairs, [group for group in groups if group.stands_out], len(work), left_out
     )

@@ -10,6 +10,7 @@ from sqlalchemy.exc import DatabaseError
 from ..errors import EigenlabError
 from . import tables
 from .folder import CourseFolder
+from .journal import Change, finish_any_change, journalled
 from .upgrade import FORMAT, upgrade
 
 KEY_FILE = ".graded"
@@ -23,6 +24,7 @@ def database(course: CourseFolder) -> Iterator[Engine]:
     engine = create_engine(course.setting("db_url"), connect_args=patience)
     try:
         _prepare(course, engine)
+        finish_any_change(course, engine)
         yield engine
     except DatabaseError as error:
         raise EigenlabError(f"The gradebook cannot be used: {error.orig}.") from error
@@ -34,6 +36,13 @@ def database(course: CourseFolder) -> Iterator[Engine]:
 def transaction(course: CourseFolder) -> Iterator[Connection]:
     with database(course) as engine, engine.begin() as connection:
         yield connection
+
+
+@contextmanager
+def changing(course: CourseFolder) -> Iterator[Change]:
+    """A transaction that changes files too."""
+    with database(course) as engine, journalled(course, engine) as change:
+        yield change
 
 
 def _prepare(course: CourseFolder, engine: Engine) -> None:

@@ -50,6 +50,7 @@ class CourseFolder:
         if directory:
             self.directory = directory
         self.name = read_section(config, About).name  # as students read it, on every page
+        self.encoding = read_section(config, About).encoding
         self.state = self.root / ".eigenlab"
         self.limits = read_section(config, Limits)
         self.sandbox = read_section(config, Sandbox)
@@ -100,6 +101,7 @@ class CourseFolder:
         kept = [self.step_folder(step) for step in _STEPS if step != "feedback"]
         kept += [self.state, self.root / self.lateness.extensions]
         kept += [self.root / name for name in _OWN_FILES.split()]
+        kept += [own.with_suffix(".xlsx") for own in kept if own.suffix == ".csv"]
         kept += [Path(f"{book}{end}") for end in ("", "-journal", "-wal", "-shm") if book]
         for own in kept:
             is_same = path.exists() and own.exists() and path.samefile(own)

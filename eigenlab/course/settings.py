@@ -64,7 +64,7 @@ class Downloads:
 @dataclass(frozen=True)
 class Lateness:
     due: dict[str, Any] = field(default_factory=dict)
-    time_zone: str = "UTC"
+    time_zone: str = ""
     grace_minutes: float = 0
     percent_per_day: float = 10
     cap_percent: float = 100
@@ -75,6 +75,8 @@ class Lateness:
     by_assignment: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        if self.slip_days % 1:
+            raise EigenlabError(f"{CONFIG_FILE}: c.Lateness.slip_days must be a whole number.")
         for assignment, rules in self.by_assignment.items():
             title = f"Lateness.by_assignment[{assignment!r}]"
             if not isinstance(rules, dict):
@@ -88,9 +90,9 @@ class Lateness:
         return replace(self, **by_the_day | rules)
 
     @property
-    def zone(self) -> ZoneInfo:
+    def zone(self) -> ZoneInfo | None:
         try:
-            return ZoneInfo(self.time_zone)
+            return ZoneInfo(self.time_zone) if self.time_zone else None
         except (ZoneInfoNotFoundError, ValueError, OSError) as error:
             raise EigenlabError(
                 f"{CONFIG_FILE}: c.Lateness.time_zone is {self.time_zone!r}, which is not a time "

@@ -121,6 +121,19 @@ marking_log = Table(
     Index("eigenlab_log_by_step", "step"),
 )
 
+lms_records = Table(
+    "eigenlab_lms_fact",
+    schema,
+    Column("assignment", String(128), primary_key=True),
+    Column("student", String(128), primary_key=True),
+    Column("group_name", String(300), nullable=False),
+    Column("is_draft", Boolean, nullable=False),
+    *(Column(name, String(40)) for name in ("extension", "class_due", "group_due")),
+)
+
+# The last change of files that was committed: see journal.py.
+changes = Table("eigenlab_change", schema, Column("token", String(32), primary_key=True))
+
 
 def _nbgraders(name: str, text: str, **typed: Any) -> Table:
     """Importing nbgrader takes over a second, so its tables are described again here."""

@@ -14,6 +14,7 @@ def upgrade(course: CourseFolder, db: Connection, version: int) -> None:
     """Any new tables are there already."""
     if version < 3:
         _freeze_releases(course, db)
+        _add_due_columns(db)
     db.execute(delete(tables.formats))
     db.execute(insert(tables.formats).values(version=FORMAT))
     if version < 3:  # after a write, since only then does SQLite's driver open the transaction
@@ -49,3 +50,10 @@ def _freeze_releases(course: CourseFolder, db: Connection) -> None:
         files = support_files(course, "release", name) or support_files(course, "source", name)
         row = {"assignment": name, "files_digest": freeze(course, name, files)}
         db.execute(insert(tables.releases), row)
+
+
+def _add_due_columns(db: Connection) -> None:
+    table = tables.lms_records.name
+    present = {column["name"] for column in inspect(db).get_columns(table)}
+    for name in sorted({"class_due", "group_due"} - present):
+        db.exec_driver_sql(f"ALTER TABLE {table} ADD COLUMN {name} VARCHAR(40)")

@@ -9,7 +9,7 @@ from nbgrader.plugins import ExportPlugin
 from ..course.folder import CourseFolder
 from ..course.released import Released
 from ..errors import EigenlabError
-from ..marks.export import Cell, write_csv
+from ..marks.export import Cell, write_sheet
 from ..marks.standings import Status, read_standings
 
 # nbgrader's own columns, and the status.
@@ -22,7 +22,7 @@ _HEADER = (
 class MarksExport(ExportPlugin):
     def export(self, gradebook: Gradebook) -> None:
         try:
-            write_csv(Path(self.to or "grades.csv"), _HEADER.split(), self._rows(gradebook))
+            write_sheet(Path(self.to or "grades.csv"), _HEADER.split(), self._rows(gradebook))
         except EigenlabError as error:
             raise SystemExit(str(error)) from error
 

@@ -1,144 +1,63 @@
-"""A student's attempts: the latest goes to submitted/, and the others are kept in attempts/."""
+"""A student's attempts: the one that counts is in submitted/, and the others in attempts/."""
 
 import hashlib
 import json
-import re
+import os
 import shutil
+import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path, PurePosixPath
 
 from ..course.folder import CourseFolder
-from ..files import MB, digest, digest_files, files_under, replacing
-from ..notebooks.receipts import RECEIPT_FILE, SECRET_FILE, TIMESTAMP_FILE, handed_in_at, receipt_in
-from .downloads import Delivery
+from ..errors import EigenlabError
+from ..files import digest, digest_files, files_under, remove
+from ..lms.system import Delivery
+from ..notebooks.receipts import RECEIPT_FILE, SECRET_FILE, TIMESTAMP_FILE, receipt_in
+from .dates import handed_in_at, parse_time
 
-_HELD_BACK = "held_back"  # in a receipt: a later attempt missed the cut-off
+IS_PAST = "this download has an earlier attempt than submitted/ does; the later one stays"
+HELD_BACK = "held_back"  # in a receipt: a later attempt missed the cut-off
 
 
 @dataclass
 class Attempt:
     files: dict[str, Delivery]
-    time: datetime | None
     digest: str
     carried: list[str] = field(default_factory=list)  # files that came with an earlier upload
+
+    @property
+    def first(self) -> Delivery:
+        return next(iter(self.files.values()))
 
     @property
     def serial(self) -> int:
         return max(delivery.serial for delivery in self.files.values())
 
+    def time(self, zone: tzinfo | None) -> datetime | None:
+        try:
+            return parse_time(self.first.time, zone) if self.first.time else None
+        except ValueError as error:
+            place = self.first.time_from or self.first.member.path
+            raise EigenlabError(f"{place}: {self.first.time.strip()!r} {error}.") from error
 
-def attempts_from(deliveries: list[Delivery], notebooks: Sequence[str]) -> list[Attempt]:
+
+def attempts_from(deliveries: list[Delivery]) -> list[Attempt]:
     """One student's attempts, earliest first. This reads every file, and so finds any damage."""
-    by_time: dict[datetime | None, list[Delivery]] = defaultdict(list)
-    for delivery in deliveries:
-        by_time[delivery.time].append(delivery)
-    groups = [by_time[time] for time in sorted(by_time, key=lambda t: t.timestamp() if t else 0)]
-
-    # Canvas numbers a file that is uploaded again: pca-1.ipynb replaces pca.ipynb.
-    superseded = []
-    for notebook in notebooks:
-        pattern = re.compile(rf"{re.escape(notebook)}(-\d+)?\.ipynb", re.IGNORECASE)
-        uploads = sorted(
-            (d for d in groups[-1] if d.serial and pattern.fullmatch(d.file)),
-            key=lambda d: d.serial,
-        )
-        superseded += [[upload] for upload in uploads[:-1]]
-        groups[-1] = [delivery for delivery in groups[-1] if delivery not in uploads[:-1]]
-    return [attempt_of(group) for group in [*superseded, *groups]]
-
-
-def file_attempts(
-    course: CourseFolder, assignment: str, student: str, system: str, attempts: list[Attempt]
-) -> tuple[str, list[str]]:
-    """Return "new", "updated" or "unchanged", and anything that the instructor should know."""
-    current = course.path("submitted", assignment, student)
-    archive = archive_of(course, assignment, student)
-    *earlier, latest = attempts
-    notes, change = [], "updated" if files_under(current) else "new"
-
-    if receipt_in(current).get("digest") == latest.digest:
-        # The files may have been mended by hand since, so they stay.
-        change = (
-            "unchanged"
-            if _is_older(latest, current) or not _annotate(current, system, latest)
-            else change
-        )
-    elif receipt_in(current).get(_HELD_BACK) and any(archive.glob(f"*{latest.digest}")):
-        change = "unchanged"
-    elif _is_older(latest, current):
-        earlier.append(latest)
-        change = "unchanged"
-        notes.append(
-            "this download has an earlier attempt than submitted/ does; the later one stays"
-        )
-    else:
-        if change == "updated":
-            if not (latest.time or latest.serial) and any(archive.glob(f"*{latest.digest}")):
-                notes.append(
-                    "this is an earlier attempt again, and now counts. If the download is an old "
-                    "one, collect the newest again"
-                )
-            archive_current(current, archive)
-        _write(current, system, latest)
-        if latest.carried:
-            notes.append(
-                f"{', '.join(latest.carried)} came with an earlier upload, and will be graded "
-                "with the latest"
-            )
-        if any(_notebook_count(attempt) > _notebook_count(latest) for attempt in earlier):
-            notes.append(
-                "the latest attempt has fewer notebooks than an earlier one, kept in attempts/"
-            )
-    for attempt in earlier:
-        if not any(archive.glob(f"*{attempt.digest}")):
-            _write(archive / _label(attempt.time, attempt.digest), system, attempt)
-    return change, notes
-
-
-def archive_of(course: CourseFolder, assignment: str, student: str) -> Path:
-    return course.root / "attempts" / student / assignment
-
-
-def stored_attempts(course: CourseFolder, assignment: str, student: str) -> dict[datetime, Path]:
-    """Those that have a time. Of two with the same, the one that was last in submitted/."""
-    kept = archive_of(course, assignment, student).glob("[!.]*/")
-    found = {}
-    for folder in [
-        *sorted(kept, key=lambda path: (path.name.startswith("replaced"), path.stat().st_ctime_ns)),
-        course.path("submitted", assignment, student),
-    ]:
-        with suppress(ValueError):
-            if time := handed_in_at(folder):
-                found[time] = folder
-    return found
-
-
-def is_held_back(folder: Path) -> bool:
-    return bool(receipt_in(folder).get(_HELD_BACK))
-
-
-def bring_back(
-    course: CourseFolder, assignment: str, student: str, attempt: Path, held: bool
-) -> None:
-    """Put a kept attempt in submitted/. `held` says that a later one does not count."""
-    current = course.path("submitted", assignment, student)
-    with replacing(current) as new:
-        shutil.copytree(attempt, new, symlinks=True)
-        (new / RECEIPT_FILE).write_text(json.dumps(receipt_in(attempt) | {_HELD_BACK: held}))
-        if current.exists():
-            archive_current(current, archive_of(course, assignment, student))
+    uploads = defaultdict(list)
+    for file in deliveries:
+        uploads[file.time, file.is_replaced and file.serial].append(file)
+    never = datetime.min.replace(tzinfo=UTC)
+    attempts = map(attempt_of, uploads.values())
+    return sorted(attempts, key=lambda a: (a.time(UTC) or never, not a.first.is_replaced, a.serial))
 
 
 def attempt_of(deliveries: list[Delivery]) -> Attempt:
-    files: dict[str, Delivery] = {}
-    folders = {
-        str(parent) for delivery in deliveries for parent in PurePosixPath(delivery.file).parents
-    }
-    taken: set[str] = set()
+    folders = {str(parent) for each in deliveries for parent in PurePosixPath(each.file).parents}
+    files, taken, contents = {}, set(), list[str | bytes]()
     for delivery in sorted(deliveries, key=lambda delivery: delivery.file):
         parts = [part for part in delivery.file.split("/") if part.strip(".")] or ["file"]
         # A student's file must not pass for the course's record of when it was handed in.
@@ -148,83 +67,156 @@ def attempt_of(deliveries: list[Delivery]) -> Attempt:
             parts[-1] = f"copy-{parts[-1]}"
         taken.add(name.casefold())
         files[name] = delivery
-
-    def content_digest(delivery: Delivery) -> bytes:
-        total = hashlib.sha256()
         with delivery.member.open() as file:
-            while block := file.read(MB):
-                total.update(block)
-        return total.digest()
-
-    parts_of = [
-        part for name, delivery in files.items() for part in (name, content_digest(delivery))
-    ]
-    return Attempt(files, deliveries[0].time, digest(parts_of)[:16])
+            contents += [name, hashlib.file_digest(file, "sha256").digest()]  # type: ignore[call-overload]
+    return Attempt(files, digest(contents)[:16])
 
 
-def _is_older(attempt: Attempt, current: Path) -> bool:
-    serial = receipt_in(current).get("serial")
-    if attempt.serial and isinstance(serial, int):
-        return attempt.serial < serial
-    with suppress(ValueError):
-        if attempt.time and (time := handed_in_at(current)):
-            return attempt.time < time
-    return False
+@dataclass(frozen=True)
+class Attempts:
+    """Those that are stored. Change them only through `at(change.edit)`."""
+
+    current: Path
+    archive: Path
+    zone: tzinfo  # with none set, UTC serves to put them in order
+
+    @classmethod
+    def of(cls, course: CourseFolder, assignment: str, student: str) -> "Attempts":
+        archive = course.root / "attempts" / student / assignment
+        return cls(
+            course.path("submitted", assignment, student), archive, course.lateness.zone or UTC
+        )
+
+    def at(self, place: Callable[[Path], Path]) -> "Attempts":
+        return Attempts(place(self.current), place(self.archive), self.zone)
+
+    def folders(self) -> list[Path]:
+        """In the order in which they were stored, and last the one in submitted/."""
+        kept = sorted(self.archive.glob("[!.]*/"), key=lambda path: path.stat().st_mtime_ns)
+        return [*kept, self.current] if self.current.is_dir() else kept
+
+    def time_of(self, folder: Path) -> datetime | None:
+        with suppress(ValueError):  # reading the marks refuses it
+            return handed_in_at(folder, self.zone)
+        return None
+
+    def by_time(self) -> dict[datetime, Path]:
+        return {time: folder for folder in self.folders() if (time := self.time_of(folder))}
+
+    def summary(self) -> tuple[object, ...]:
+        """It changes when the attempt in submitted/ does, and is empty with none."""
+        known = receipt_in(self.current).get("digest"), self.time_of(self.current)
+        return known if files_under(self.current) else ()
+
+    def has(self, attempt: Attempt) -> bool:
+        """Whether storing it would change nothing."""
+        for folder in self.folders():
+            receipt, moment = receipt_in(folder), attempt.time(self.zone)
+            if receipt.get("digest") != attempt.digest:
+                continue
+            if moment and (
+                receipt.get("time") == attempt.first.time or self.time_of(folder) == moment
+            ):
+                return True
+            if not moment and folder == self.current:
+                return bool(receipt.get("serial", 0) >= attempt.serial)
+            if not moment and (self.by_time() or self.is_past(attempt)):
+                return True
+        return False
+
+    def is_past(self, attempt: Attempt) -> bool:
+        """Whether a later one is known."""
+        if moment := attempt.time(self.zone):
+            return moment < max(self.by_time(), default=moment)
+        return attempt.first.is_replaced or 0 < attempt.serial < receipt_in(self.current).get(
+            "serial", 0
+        )
+
+    def add(self, attempt: Attempt, system: str, shift: timedelta) -> str:
+        """Return what the instructor should know. `shift` is how far the LMS's clock has moved."""
+        moment, stored = attempt.time(self.zone), self.time_of(self.current)
+        is_same = receipt_in(self.current).get("digest") == attempt.digest
+        if attempt.first.time_from and moment in self.by_time():
+            raise EigenlabError(
+                f"{attempt.first.time_from}: {attempt.first.person.label} has the time at which "
+                "other work of theirs came, so the sheet and the download are not of one moment. "
+                "Download both again, or else collect without --roster and write timestamp.txt."
+            )
+        if is_same and (
+            not (moment and stored)
+            or stored.replace(tzinfo=None) + shift == moment.replace(tzinfo=None)
+        ):
+            _write_receipt(self.current, system, attempt)
+            return ""
+        if self.is_past(attempt):
+            label = f"{moment:%Y-%m-%d-%H%M%S}" if moment else "earlier"
+            _write(self.archive / f"{label}-{attempt.digest}", system, attempt)
+            return IS_PAST
+        notes = []
+        if not moment and any(self.archive.glob(f"*{attempt.digest}")):
+            notes.append(
+                "this is an earlier attempt again, and now counts. If the download is an old one, "
+                "collect the newest again"
+            )
+        if attempt.carried:
+            notes.append(f"{', '.join(attempt.carried)} came with an earlier upload, and stays")
+        had = sum(".ipynb" in name.lower() for name in files_under(self.current))
+        self.keep(self.current)
+        # The same files may have been mended by hand, so they stay.
+        (_write_receipt if is_same else _write)(self.current, system, attempt)
+        amend_receipt(self.current, {HELD_BACK: False})
+        names = " ".join(files_under(self.current)).lower()
+        if names.count(".ipynb") < had and ".zip" not in names:
+            notes.append("the latest attempt has fewer notebooks than the last, kept in attempts/")
+        return "; ".join(notes)
+
+    def keep(self, folder: Path) -> Path:
+        """Copy an attempt to the archive, with any mending that was done to it."""
+        files = {name: path for name, path in files_under(folder).items() if name != RECEIPT_FILE}
+        kept = (
+            self.archive
+            / f"replaced-{digest_files(files)[:8]}-{receipt_in(folder).get('digest', '')}"
+        )
+        if files:
+            remove(kept)
+            shutil.copytree(folder, kept, symlinks=True)
+            os.utime(kept, ns=(time.time_ns(),) * 2)
+        return kept
+
+    def bring_back(self, attempt: Path, held: bool = False) -> None:
+        """Put a kept attempt in submitted/. `held` says that a later one does not count."""
+        self.keep(self.current)
+        remove(self.current)
+        shutil.copytree(attempt, self.current, symlinks=True)
+        amend_receipt(self.current, {HELD_BACK: held})
 
 
-def archive_current(current: Path, archive: Path) -> Path:
-    """Keep what is being replaced, with any mending that was done to it."""
-    as_collected = str(receipt_in(current).get("digest", ""))
-    label = f"replaced-{digest_files(files_under(current))[:8]}-{as_collected}"
-    with replacing(archive / label) as copy:
-        shutil.copytree(current, copy, symlinks=True)
-    return archive / label
+def amend_receipt(folder: Path, values: dict[str, object]) -> None:
+    (folder / RECEIPT_FILE).write_text(json.dumps(receipt_in(folder) | values, indent=1))
 
 
 def _write(folder: Path, system: str, attempt: Attempt) -> None:
-    with replacing(folder) as new:
-        for name, delivery in attempt.files.items():
-            (new / name).parent.mkdir(parents=True, exist_ok=True)
-            with delivery.member.open() as source, (new / name).open("wb") as target:
-                shutil.copyfileobj(source, target)
-        _annotate(new, system, attempt)
+    remove(folder)
+    for name, delivery in attempt.files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with delivery.member.open() as source, (folder / name).open("wb") as target:
+            shutil.copyfileobj(source, target)
+    _write_receipt(folder, system, attempt)
 
 
-def _annotate(folder: Path, system: str, attempt: Attempt) -> bool:
-    """Write the receipt and the time. Return whether either was news."""
+def _write_receipt(folder: Path, system: str, attempt: Attempt) -> None:
+    files, first = attempt.files, attempt.first
     receipt = {
         "system": system,
         "digest": attempt.digest,
         "serial": attempt.serial,
-        "late": any(delivery.late for delivery in attempt.files.values()),
-        "feedback": {
-            name: d.feedback_prefix for name, d in attempt.files.items() if d.feedback_prefix
-        },
+        "late": any(delivery.late for delivery in files.values()),
+        "feedback": {name: d.feedback_prefix for name, d in files.items() if d.feedback_prefix},
+        "source": first.source,
+        "carried": attempt.carried,
+        "group": first.group if first.is_for_group else "",
     }
-    before, first = receipt_in(folder), next(iter(attempt.files.values()))
-    is_news = any(before.get(name) != value for name, value in receipt.items())
-    receipt |= {"source": first.source, "carried": attempt.carried}
-    receipt["group"] = first.group if first.is_for_group else ""
-    notes = {RECEIPT_FILE: json.dumps(before | receipt, indent=1)}
-    if attempt.time:
-        notes[TIMESTAMP_FILE] = f"{attempt.time.astimezone(UTC):%Y-%m-%d %H:%M:%S.%f} UTC"
-    news = {
-        n: t for n, t in notes.items() if not (folder / n).exists() or (folder / n).read_text() != t
-    }
-    for name, text in news.items():
-        with replacing(folder / name) as new:
-            new.write_text(text)
-    return is_news or TIMESTAMP_FILE in news
-
-
-def _label(time: datetime | None, content: str) -> str:
-    return f"{time:%Y-%m-%d-%H%M%S}-{content}" if time else f"earlier-{content}"
-
-
-def _notebook_count(attempt: Attempt) -> float:
-    names = [name.lower() for name in attempt.files]
-    return (
-        float("inf")
-        if any(n.endswith(".zip") for n in names)
-        else sum(".ipynb" in n for n in names)
-    )
+    if moment := attempt.time(None):
+        receipt |= {"time": first.time, "time_from": first.time_from or "the download"}
+        (folder / TIMESTAMP_FILE).write_text(str(moment))
+    amend_receipt(folder, receipt)

@@ -1,19 +1,60 @@
-"""Recognise which system a download is from, and so whose files are whose."""
+"""Check a download, and recognise which system it is from."""
 
-from ..archives import Member
-from ..lms import NO_SYSTEM, SYSTEMS
-from ..lms.plain import FOLDERS as PLAIN
-from ..lms.system import Context, Delivery, Download, Matches, inside_only_folder
+import shutil
+import zipfile
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
 
-__all__ = ["PLAIN", "Context", "Delivery", "Download", "Matches", "recognise"]
+from ..archives import TOO_LONG, Member, folder_members, zip_members
+from ..course.folder import CourseFolder
+from ..errors import EigenlabError
+from ..files import MB
+from ..lms import PLAIN, SYSTEMS
+from ..lms.system import Context, Delivery, System, is_work
 
 
-def recognise(members: list[Member], context: Context) -> Download:
-    inner = members
-    while inner:
-        files = [member for member in inner if member.path.lower() != "index.html"]
-        for system in SYSTEMS:
-            if download := system.download(files, context):
-                return download
-        inner = inside_only_folder(inner)
-    return NO_SYSTEM.download(members, context)
+def checked_members(course: CourseFolder, path: Path, stack: ExitStack) -> list[Member]:
+    if not path.exists():
+        raise EigenlabError(f"There is no file or folder {path}.")
+    try:
+        archive = None if path.is_dir() else stack.enter_context(zipfile.ZipFile(path))
+        members = zip_members(archive) if archive else folder_members(path)
+    except (zipfile.BadZipFile, ValueError):
+        raise EigenlabError(
+            f"{path} is neither a whole zip nor a folder. Download it again."
+        ) from None
+
+    limits, size = course.downloads, sum(member.size for member in members)
+    if unsafe := next((member for member in members if member.danger not in ("", TOO_LONG)), None):
+        problem = f"{unsafe.path!r} {unsafe.danger}"
+    elif (count := len(members)) > limits.max_files:
+        problem = f"it has {count:,} files, over c.Downloads.max_files = {limits.max_files:g}"
+    elif size > limits.max_mb * MB:
+        problem = f"it unpacks to {size / MB:,.0f} MB, over c.Downloads.max_mb = {limits.max_mb:g}"
+    elif 2 * size > shutil.disk_usage(course.root).free:  # it is staged first
+        problem = f"it unpacks to {size / MB:,.0f} MB, which the disk has no room for"
+    else:
+        return members
+    raise EigenlabError(f"Nothing was collected from {path}: {problem}.")
+
+
+def recognise(members: list[Member], context: Context) -> tuple[System, list[Delivery], list[str]]:
+    """Also return the files that are no one's. A delivery with no `file` is the system's own."""
+    levels = [[member for member in members if member.path.lower() != "index.html"]]
+    while (
+        len(tops := {m.path.split("/")[0] for m in levels[-1] if is_work(m) and "/" in m.path}) == 1
+    ):
+        top = f"{tops.pop()}/"
+        inside = [m for m in levels[-1] if m.path.startswith(top) and m.path != f"{top}index.html"]
+        levels.append([replace(member, path=member.path.removeprefix(top)) for member in inside])
+    options = [(s, files) for files in levels for s in SYSTEMS] + [(PLAIN, f) for f in levels]
+    tried = (
+        (system, found) for system, files in options if (found := system.download(files, context))
+    )
+    system, deliveries = next(tried, None) or (PLAIN, PLAIN.folders(members, context))
+    taken = {delivery.member.open for delivery in deliveries}
+    strays = [
+        m.path for m in levels[0] if m.open not in taken and not m.path.endswith("/index.html")
+    ]
+    return system, [delivery for delivery in deliveries if delivery.file], strays

@@ -1,35 +1,35 @@
 """Join the people in a roster and in a download to the course's students, without guessing."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 
 from ..errors import EigenlabError
-from .people import ON_ROSTER, People, Person, key, said, value_of
+from ..lms.person import Person, key, value_of
+from .people import ON_ROSTER, People, said
 from .rosters import Roster
 
 
 def enrol(people: People, roster: Roster) -> list[Person]:
     """Add the roster's students. Return the rows that could be any of several already here."""
-    roster.refuse_other_assignments_worksheet(people)
     for person in roster.rows:
         # Once anonymous marking ends, a number turns out to be someone whom the course knows.
-        owner, *others = map(people.owner_of, person.keys)
+        owner, *others = map(people.owners.get, person.keys)
         if owner and people.is_anonymous(owner) and (known := next(filter(None, others), None)):
             people.give(person.keys[0], known)
-    candidates = people.identify(list(roster.rows))
+    candidates = roster.identify(people)
     for person, students in candidates.items():
         if len(students) <= 1:
             student = students[0] if students else people.add(person)
             _put_on_roster(people, student, person)
-            if not people.is_on_roster(people.owner_of(person.keys[0]) or student):
+            if not people.is_on_roster(people.owners.get(person.keys[0]) or student):
                 people.give(person.keys[0], student)  # a group's folder had the same number
     return [person for person, students in candidates.items() if len(students) > 1]
 
 
 def place_submitters(
     people: People, submitters: list[Person], waiting: list[Person], words: Sequence[str]
-) -> tuple[dict[str, list[Person]], dict[Person, str]]:
-    """Return each student's submitters, and why any submitter could not be placed."""
+) -> tuple[dict[str, Person], dict[Person, str]]:
+    """Return each student's submitter, and why any submitter could not be placed."""
     for word in words:
         _follow(people, word, submitters, waiting)
     has_roster = any(map(people.is_on_roster, people.students))
@@ -37,7 +37,7 @@ def place_submitters(
     candidates = people.identify(submitters)
     claims = Counter(students[0] for students in candidates.values() if len(students) == 1)
 
-    placed, unplaced = defaultdict(list), {}
+    placed, unplaced = {}, {}
     for person, students in candidates.items():
         advice = f"Say whose it is with --match '{value_of(person.keys[0])}=STUDENT'"
         if names_for_id[person.keys[0]] > 1:
@@ -46,12 +46,12 @@ def place_submitters(
             options = " or ".join(dict.fromkeys(students))
             rival = "" if len(set(students)) > 1 else ", and so could another's files"
             unplaced[person] = f"{person.label} could be {options}{rival}. {advice}"
-        elif not students and has_roster and not _is_anonymous(person):
+        elif not students and has_roster and not person.keys[0].startswith("anon-"):
             unplaced[person] = f"{person.label} matches no one on the roster. {advice}"
         else:
             student = students[0] if students else people.add(person)
             people.link(student, person)
-            placed[student].append(person)
+            placed[student] = person
     return placed, unplaced
 
 
@@ -62,7 +62,7 @@ def _follow(people: People, word: str, submitters: list[Person], waiting: list[P
         raise EigenlabError(
             f"--match {word}: write ID=STUDENT, with an id that is in the download."
         )
-    person, owner = chosen[0], people.owner_of(chosen[0].keys[0])
+    person, owner = chosen[0], people.owners.get(chosen[0].keys[0])
     rows = [row for row in waiting if value_of(key("", target)) in map(value_of, row.keys)]
     if owner and len(rows) == 1:  # collected before there was a roster
         _put_on_roster(people, owner, rows[0])
@@ -72,11 +72,6 @@ def _follow(people: People, word: str, submitters: list[Person], waiting: list[P
     for own in (person.keys[0], said(person.keys[0])):
         people.give(own, students[0])
     people.link(students[0], person)
-
-
-def _is_anonymous(person: Person) -> bool:
-    """Whether no roster could have them."""
-    return person.keys[0].startswith("anon-")
 
 
 def _put_on_roster(people: People, student: str, person: Person) -> None:

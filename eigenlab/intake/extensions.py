@@ -1,56 +1,51 @@
-"""The instructor's file of extensions."""
+"""The instructor's sheet of extensions."""
 
 from datetime import datetime, timedelta
 
 from ..course.folder import CourseFolder
+from ..lms.table import Row, number_in
+from .course_sheets import CourseSheet
 from .dates import parse_time
-from .listings import Listing, read_listing
 from .people import People
-from .sheets import Row, number_in
 
 Extension = datetime | timedelta
-_DUE = ("due", "duedate", "newdue", "newduedate", "deadline", "until", "date")
-_DAYS = ("days", "extradays")
+_COLUMNS = {
+    "due": ("due", "duedate", "newdue", "newduedate", "deadline", "until", "date"),
+    "days": ("days", "extradays"),
+}
 _MOST_DAYS = 3650
 
 
-def extensions_file(course: CourseFolder) -> Listing:
-    path = course.root / course.lateness.extensions
-    return read_listing(course, path, _DUE + _DAYS, "student,assignment,due,days")
+def extensions_sheet(course: CourseFolder) -> CourseSheet:
+    return CourseSheet(course, course.lateness.extensions, _COLUMNS)
 
 
 def read_extensions(
-    course: CourseFolder,
-    assignment: str,
-    people: People,
-    granted: dict[str, datetime] | None = None,
+    course: CourseFolder, assignment: str, people: People
 ) -> tuple[dict[str, Extension], list[str]]:
-    """Each student's extension, and a warning for each row that names no one yet.
-
-    A row for this assignment overrides one `granted` in the LMS, and that a row for all of them.
-    """
-    listing = extensions_file(course)
-    standing: dict[str, Extension] = {}
-    one_off: dict[str, Extension] = {}
-    for row in listing.rows_for(course, assignment):
-        extension = _extension(course, listing, row)
-        known = one_off if listing.assignment(row) else standing
-        student = listing.student(row, people)
+    """A row for this assignment overrides a row for all of them."""
+    sheet, standing, one_off = (
+        extensions_sheet(course),
+        dict[str, Extension](),
+        dict[str, Extension](),
+    )
+    for row in sheet.rows_for(assignment):
+        extension, student = _extension(course, sheet, row), sheet.student(row, people)
+        known = one_off if sheet.cell(row, "assignment") else standing
         if student and known.setdefault(student, extension) != extension:
-            raise listing.error(row, f"{listing.who(row)!r} already has a different extension.")
-    warnings = listing.warnings and listing.warnings + listing.doubts
-    return {**standing, **(granted or {}), **one_off}, warnings
+            raise sheet.table.error(row, f"{student} already has a different extension.")
+    return standing | one_off, sheet.warnings
 
 
-def _extension(course: CourseFolder, listing: Listing, row: Row) -> Extension:
-    due, days = listing.cell(row, *_DUE), listing.cell(row, *_DAYS)
+def _extension(course: CourseFolder, sheet: CourseSheet, row: Row) -> Extension:
+    due, days = sheet.cell(row, "due"), sheet.cell(row, "days")
     if bool(due) == bool(days):
-        raise listing.error(row, "give either a new due date or a number of days.")
+        raise sheet.table.error(row, "give either a new due date or a number of days.")
     if days:
         if (count := number_in(days)) is None or count > _MOST_DAYS:
-            raise listing.error(row, f"{days!r} is not a number of days.")
+            raise sheet.table.error(row, f"{days!r} is not a number of days.")
         return timedelta(days=count)
     try:
         return parse_time(due, course.lateness.zone)
     except ValueError as error:
-        raise listing.error(row, f"{due!r} {error}.") from error
+        raise sheet.table.error(row, f"{due!r} {error}.") from error

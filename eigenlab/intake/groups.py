@@ -1,22 +1,22 @@
 """Who works with whom: as the LMS said, unless groups.csv says otherwise."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ..course.folder import CourseFolder
-from .facts import Facts
-from .listings import Listing, read_listing
+from ..lms.table import heading
+from .course_sheets import Columns, CourseSheet
+from .lms_records import LmsRecord
 from .people import People
-from .sheets import heading
 
-_GROUP = ("group", "groupname", "team", "teamname", "pair", "groupid")
+_COLUMNS: Columns = {"group": ("group", "groupname", "team", "teamname", "pair", "groupid")}
 
 
 @dataclass
 class Groups:
-    of: dict[str, str] = field(default_factory=dict)  # each member's group
-    members: dict[str, list[str]] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
+    of: dict[str, str]  # each member's group
+    members: dict[str, list[str]]
+    warnings: list[str]
 
     def with_partners(self, student: str) -> list[str]:
         return self.members[self.of[student]] if student in self.of else [student]
@@ -27,32 +27,32 @@ class Groups:
         return {heading(n): n for n in self.members if heading(n) and counts[heading(n)] == 1}
 
 
-def groups_file(course: CourseFolder) -> Listing:
-    return read_listing(course, course.root / "groups.csv", _GROUP, "assignment,group,student")
+def groups_sheet(course: CourseFolder) -> CourseSheet:
+    return CourseSheet(course, "groups.csv", _COLUMNS)
 
 
 def read_groups(
-    course: CourseFolder, assignment: str, people: People, facts: dict[str, Facts]
+    course: CourseFolder, assignment: str, people: People, records: dict[str, LmsRecord]
 ) -> Groups:
-    listing = groups_file(course)
-    spellings: dict[str, str] = {}
+    sheet, spellings = groups_sheet(course), dict[str, str]()
 
     def spelt(name: str) -> str:
         return spellings.setdefault(" ".join(name.casefold().split()), name)
 
-    standing: dict[str, str] = {}
-    one_off: dict[str, str] = {}
-    for row in listing.rows_for(course, assignment):
-        if not (name := listing.cell(row, *_GROUP)):
-            listing.warn(row, f"{listing.who(row)!r} has no group, so works alone.")
-        name, known = spelt(name), one_off if listing.assignment(row) else standing
-        student = listing.student(row, people)
+    standing, one_off = dict[str, str](), dict[str, str]()
+    for row in sheet.rows_for(assignment):
+        name, student = spelt(sheet.cell(row, "group")), sheet.student(row, people)
+        known = one_off if sheet.cell(row, "assignment") else standing
+        if student and not name:
+            sheet.warn(row, f"{student} has no group, so works alone.")
         if student and known.setdefault(student, name) != name:
-            raise listing.error(row, f"{listing.who(row)!r} is already in {known[student]!r}.")
+            raise sheet.table.error(row, f"{student} is already in {known[student]!r}.")
 
-    told = {s: spelt(own.group) for s, own in facts.items() if own.group and s in people.students}
+    told = {
+        s: spelt(r.group_name) for s, r in records.items() if r.group_name and s in people.students
+    }
     of = {student: name for student, name in sorted((standing | told | one_off).items()) if name}
     members: dict[str, list[str]] = {name: [] for name in spellings.values() if name}
     for student, name in of.items():
         members[name].append(student)
-    return Groups(of, members, listing.warnings and listing.warnings + listing.doubts)
+    return Groups(of, members, sheet.warnings)

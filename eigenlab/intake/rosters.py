@@ -2,113 +2,68 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
-from datetime import datetime, tzinfo
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import EigenlabError
-from ..lms import NO_SYSTEM, SYSTEMS, system_named
-from ..lms.system import EMAIL, FIRST, ID, LAST, LOGIN, NAME, Entry, System
-from .dates import parse_time
-from .people import People, Person, key, value_of
-from .sheets import Row, Sheet, heading, number_in, read_sheet
+from ..lms import PLAIN, SYSTEMS
+from ..lms.person import Person, value_of
+from ..lms.system import WHO, System
+from ..lms.table import Row, Table
+from .people import People
+from .sheets import Sheet, read_sheet
 
-PLAIN = NO_SYSTEM.name
-_ROWS_ABOVE_HEADER = 20
-_KNOWN = {*LOGIN, *ID, *EMAIL, *NAME, *FIRST, *LAST, *(h for s in SYSTEMS for h in s.headings)}
-_SUMMARIES = ("total", "totals", "average", "classaverage", "mean", "median")
+_ROUNDED = re.compile(r"\d(?:[.,]\d+)?e\+\d+")
 
 
 @dataclass
 class Roster:
-    system: str
+    lms: System
     sheet: Sheet
-    header: Row
-    rows: dict[Person, Row] = field(default_factory=dict)
-    points_row: Row | None = None  # where a row gives each column's maximum
-    maximum_column: int = 0  # where a column does
-    starts_with_ids: bool = False
+    table: Table
+    rows: dict[Person, Row]
 
-    @property
-    def lms(self) -> System:
-        return system_named(self.system)
-
-    def handed_in(self, person: Person) -> str:
-        """The time of their hand-in as the sheet spells it, if it has one."""
-        return self.lms.handed_in(self, self.rows[person])
-
-    def time_in(self, row: Row, text: str, zone: tzinfo) -> datetime:
-        try:
-            return parse_time(text, zone)
-        except ValueError as error:
-            raise EigenlabError(f"{self.sheet.name}, line {row.line}: {text!r} {error}.") from error
-
-    def refuse_other_assignments_worksheet(self, people: People) -> None:
-        self.lms.check_sheet(self, people)
+    def identify(self, people: People) -> dict[Person, list[str]]:
+        """The students whom each row could be. All of a row must fit one, and no other row."""
+        found, seen = people.identify(list(self.rows)), dict[str, Row]()
+        for person, students in found.items():
+            row = self.rows[person]
+            if problem := people.conflict(person, students):
+                raise self.table.error(row, problem)
+            if len(students) == 1 and (other := seen.setdefault(students[0], row)) is not row:
+                raise self.table.error(
+                    row, f"{person.label} and line {other.line} are both {students[0]}."
+                )
+        return found
 
 
-def read_roster(path: Path, assignment: str, encoding: str | None = None) -> Roster:
-    sheet = read_sheet(path, encoding)
-    rows = [row for row in sheet.rows if row]
+def read_roster(path: Path, assignment: str, encoding: str = "") -> Roster:
+    sheet, table = read_sheet(path, encoding, _fit)
+    if not _fit(table):
+        if any(re.search(r"[;\t|]", row[0]) or any(row.cells[1:]) for row in sheet.rows):
+            raise EigenlabError(f"{path} needs a header, with columns such as id, name and email.")
+        table = Table(table.name, Row(0, ["student"]), [table.header, *table.rows])
+    lms = next((system for system in SYSTEMS if system.owns(table)), PLAIN)
+    rows = {person: row for row in table.rows if (person := lms.person(table, row, assignment))}
     if not rows:
-        raise EigenlabError(f"{path} is empty.")
-    system, header, below = _find_header([row for row in rows if not _is_summary(row)] or rows)
-    roster = Roster(system.name, sheet, header)
-    for row in system.student_rows(roster, below):
-        if row.cells != header.cells and (entry := system.entry(roster, row, assignment)):
-            roster.rows[_person(entry, f"{sheet.name}, line {row.line}")] = row
-    if not roster.rows:
         raise EigenlabError(f"{path} lists no students.")
-    _keep_keys_distinct(roster)
-    return roster
-
-
-def _find_header(rows: list[Row]) -> tuple[System, Row, list[Row]]:
-    candidates = [(row, rows[index + 1 :]) for index, row in enumerate(rows[:_ROWS_ABOVE_HEADER])]
-    for header, below in candidates:
-        if system := next((s for s in SYSTEMS if s.owns_rows(header, below)), None):
-            return system, header, below
-    # A title such as "Name: Linear Algebra" has fewer known headings than the header below it.
-    header, below = max(candidates, key=lambda pair: len(_KNOWN & set(map(heading, pair[0].cells))))
-    if not _KNOWN & set(map(heading, header.cells)):
-        return NO_SYSTEM, Row(0, [], ""), rows
-    return next((s for s in SYSTEMS if s.owns_header(header, below)), NO_SYSTEM), header, below
-
-
-def _is_summary(row: Row) -> bool:
-    """A row of totals that someone added in a spreadsheet."""
-    words = [heading(cell) for cell in row.cells if cell.strip() and number_in(cell) is None]
-    return len(words) == 1 and words[0] in _SUMMARIES
-
-
-def _person(entry: Entry, place: str) -> Person:
-    main = next(iter(entry.ids.values()))
-    if not main:
-        raise EigenlabError(
-            f"{place}: this row has no student's id. Remove it, or download the sheet again."
-        )
-    if _is_rounded(main):
-        raise EigenlabError(
-            f"{place}: a spreadsheet has rounded an id to {main}. Download the sheet again."
-        )
-    keys = [key(kind, text) for kind, text in entry.ids.items() if text and not _is_rounded(text)]
-    return Person(keys, entry.first, entry.last, entry.wanted_id or main)
-
-
-def _is_rounded(text: str) -> bool:
-    return bool(re.fullmatch(r"\d(?:[.,]\d+)?E\+\d+", text, re.IGNORECASE))
-
-
-def _keep_keys_distinct(roster: Roster) -> None:
-    """Two rows may share an address or a placeholder, which then identifies neither."""
-    holders: dict[str, Person] = {}
-    for person, row in roster.rows.items():
-        other = holders.setdefault(person.keys[0], person)
-        if other is not person:
+    counts, seen = Counter(own for person in rows for own in person.keys), dict[str, Row]()
+    for person, row in rows.items():
+        if not person.keys:
+            raise table.error(row, "this row has no student's id. Give it one, or remove it.")
+        if _ROUNDED.fullmatch(main := value_of(person.keys[0])):
+            raise table.error(row, f"a spreadsheet has rounded an id to {main}. Download it again.")
+        if (other := seen.setdefault(person.keys[0], row)) is not row:
             raise EigenlabError(
-                f"{roster.sheet.name}: lines {roster.rows[other].line} and {row.line} are both "
-                f"{value_of(person.keys[0])!r}. Give each student one row, with an id of their own."
+                f"{path}: lines {other.line} and {row.line} are both {main!r}. "
+                "Give each student one row, with an id of their own."
             )
-    counts = Counter(own for person in roster.rows for own in person.keys)
-    for person in roster.rows:
-        person.keys[1:] = [own for own in person.keys[1:] if counts[own] == 1]
+        # Two rows may share an address or a placeholder, which then identifies neither.
+        others = [own for own in person.keys[1:] if not _ROUNDED.fullmatch(value_of(own))]
+        person.keys[1:] = [own for own in others if counts[own] == 1]
+    return Roster(lms, sheet, table, rows)
+
+
+def _fit(table: Table) -> int:
+    """A title such as "Name: Linear Algebra" has fewer known headings than the header below it."""
+    return len(set(table.headings) & set(WHO)) + len(WHO) * any(s.owns(table) for s in SYSTEMS)

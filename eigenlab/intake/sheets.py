@@ -1,24 +1,21 @@
-"""A delimited text file, read from its content, whose cells can be changed one at a time."""
+"""Find the table in a text file or a workbook, and change its cells one at a time."""
 
 import codecs
 import csv
 import io
 import re
-import unicodedata
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
 from ..errors import EigenlabError
 from ..files import MB
+from ..lms.table import Row, Table, heading, number_in
+from .workbooks import read_tabs
 
 MOST_MB = 50
-_WORKBOOKS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
-_SAMPLE_LINES = 60
-_DELIMITERS = ",;\t|"
-_FENCE = re.compile(r"\s*(```|~~~)[`~]*+\s*+[\w.+-]*+\s*+")
-_RULE = re.compile(r"\s*+\|?(\s*+:?-{3,}+:?\s*+\|?)++\s*+")  # below a Markdown table's header
+_ROWS_ABOVE_HEADER = 20
+_SUMMARIES = ("total", "totals", "average", "classaverage", "mean", "median")
 _REMEDY = (
     "name its encoding with --encoding (such as cp1250), or with c.Course.encoding for the "
     'course\'s own files, or save it as "CSV UTF-8"'
@@ -26,140 +23,88 @@ _REMEDY = (
 
 
 @dataclass
-class Row:
-    line: int
-    cells: list[str]
-    raw: str
-
-    def __getitem__(self, column: int | None) -> str:
-        return self.cells[column].strip() if column is not None and column < len(self.cells) else ""
-
-    def __bool__(self) -> bool:
-        return any(cell.strip() for cell in self.cells)
-
-
-@dataclass
 class Sheet:
-    name: str
     rows: list[Row]
-    delimiter: str
-    encoding: str
-    mark: str  # the byte-order mark, if there is one
-    is_named: bool = False  # the user gave the encoding
-
-    @property
-    def doubts(self) -> list[str]:
-        """Only Unicode can be recognised for certain; the older encodings look alike."""
-        if self.is_named or self.encoding.startswith("utf"):
-            return []
-        return [
-            f"{self.name} does not say what its encoding is, and was read as {self.encoding}. "
-            f"If names look wrong, {_REMEDY}."
-        ]
+    tab: str = ""  # of a workbook
+    delimiter: str = ","
+    encoding: str = "utf-8"
+    mark: str = ""  # the byte-order mark, if there is one
+    doubt: str = ""  # about the encoding, since the older ones look alike
 
     def set(self, row: Row, column: int, text: str) -> None:
         """Change one cell, and no other byte of the file."""
-        body = row.raw.rstrip("\r\n")
-        ending = row.raw[len(body) :]
-        fields, start = [], 0
+        row.cells += [""] * (column + 1 - len(row.cells))
+        body, fields, start = row.raw.rstrip("\r\n"), [], 0
         for cell in row.cells:
             quotes = cell.count('"') + 2 if body.startswith('"', start) else 0
             fields.append(body[start : start + len(cell) + quotes])
             start += len(cell) + quotes + 1
-        fields += [""] * (column + 1 - len(fields))
-        was_quoted = fields[column].startswith('"')
-        fields[column] = f'"{text}"' if was_quoted or self.delimiter in text else text
-        row.cells += [""] * (column + 1 - len(row.cells))
-        row.cells[column], row.raw = text, self.delimiter.join(fields) + ending
+        is_quoted = fields[column].startswith('"') or self.delimiter in text
+        fields[column] = f'"{text}"' if is_quoted else text
+        row.cells[column], row.raw = text, self.delimiter.join(fields) + row.raw[len(body) :]
 
     def content(self) -> bytes:
         return (self.mark + "".join(row.raw for row in self.rows)).encode(self.encoding)
 
 
-def read_sheet(path: Path, encoding: str | None = None) -> Sheet:
+def read_sheet(path: Path, encoding: str, fit: Callable[[Table], int]) -> tuple[Sheet, Table]:
+    """The tab or delimiter, and the header, are those with the best `fit`."""
     if not path.is_file():
         raise EigenlabError(f"There is no file {path}.")
     if path.stat().st_size > MOST_MB * MB:
         raise EigenlabError(f"{path} is over the limit of {MOST_MB} MB for a sheet.")
-    content = path.read_bytes()
-    if content.startswith(_WORKBOOKS):
-        raise EigenlabError(f"{path} is a workbook or a zip. Save the sheet as CSV, and give that.")
-    text, codec, mark = _decoded(path, content, encoding)
+    if (content := path.read_bytes()).startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+        sheets = [Sheet(rows, tab) for tab, rows in read_tabs(path).items()]
+    else:
+        sheets = _split(path, content, encoding)
+    found = [(s, max(tables, key=fit)) for s in sheets if (tables := _tables(path, s))]
+    if not found:
+        raise EigenlabError(f"{path} is empty.")
+    sheet, table = max(found, key=lambda pair: fit(pair[1]))
+    rivals = [s.tab for s, other in found if s.tab and fit(other) >= min(2, fit(table) or 1)]
+    if rivals[1:]:
+        raise EigenlabError(f"{path} has a list in each of the tabs {', '.join(rivals)}. Keep one.")
+    for row in (row for row in sheet.rows if '"' in row.raw):
+        try:
+            list(csv.reader(io.StringIO(row.raw, ""), delimiter=sheet.delimiter, strict=True))
+        except csv.Error as error:
+            raise table.error(row, f"the quotes do not pair up ({error}).") from error
+    table.rows = [row for row in table.rows if row.cells != table.header.cells]
+    return sheet, table
 
-    raw = io.StringIO(text, newline="").readlines()
-    lines = _without_markdown(raw)
-    delimiter = _delimiter("".join([line for line in lines if line.strip()][:_SAMPLE_LINES]))
-    csv.field_size_limit(MOST_MB * MB)
-    reader, rows, read = csv.reader(lines, delimiter=delimiter, strict=True), [], 0
-    try:
-        for cells in reader:
-            rows.append(Row(read + 1, cells, "".join(raw[read : reader.line_num])))
-            read = reader.line_num
-    except csv.Error as error:
-        raise EigenlabError(
-            f"{path}, line {read + 1}: the quotes do not pair up ({error})."
-        ) from error
-    return Sheet(str(path), rows, delimiter, codec, mark, bool(encoding))
 
-
-def _decoded(path: Path, content: bytes, encoding: str | None) -> tuple[str, str, str]:
-    """The text, the codec that gives the same bytes back, and the byte-order mark."""
+def _split(path: Path, content: bytes, encoding: str) -> list[Sheet]:
+    """The text, split at each delimiter in turn."""
     from bs4.dammit import UnicodeDammit
 
     try:
-        "".encode(named := codecs.lookup(encoding or "cp1252").name)
+        "".encode(encoding or "cp1252")
     except LookupError:
         raise EigenlabError(f"{encoding!r} is not an encoding. Try one such as cp1250.") from None
-    named = {"utf-8-sig": "utf-8", "utf-16": "utf-16-le", "utf-32": "utf-32-le"}.get(named, named)
-    allowed = [named] if named.startswith(("utf", "iso2022")) else ["utf-8", named]
-    read = UnicodeDammit(content, user_encodings=allowed)
+    read = UnicodeDammit(content, user_encodings=["utf-8", encoding or "cp1252"])
     text, codec = read.unicode_markup or "", codecs.lookup(read.original_encoding or "utf-8").name
-    mark = "\ufeff" * bool(read.detector.sniffed_encoding)
-    # Past those, the library would guess, and a list of names is too little to guess from.
-    if (mark or codec in allowed) and "\0" not in text:
-        with suppress(UnicodeError):
-            if (mark + text).encode(codec) == content:
-                return text, codec, mark
-    raise EigenlabError(f"{path} holds bytes that are not text in {named}: {_REMEDY}.")
+    if "\0" in text or read.contains_replacement_characters:
+        raise EigenlabError(f"{path} holds bytes that are not text: {_REMEDY}.")
+    mark, doubt = "\ufeff" * bool(read.detector.sniffed_encoding), ""
+    if not codec.startswith("utf") and not (encoding and codec == codecs.lookup(encoding).name):
+        doubt = f"{path} was read as {codec}. If names look wrong, {_REMEDY}."
+    csv.field_size_limit(MOST_MB * MB)
+    lines, sheets = io.StringIO(text, newline="").readlines(), []
+    for delimiter in [d for d in ",;\t|" if d == "," or d in text]:
+        reader, rows, done = csv.reader(lines, delimiter=delimiter), [], 0
+        for cells in reader:
+            rows.append(Row(done + 1, cells, "".join(lines[done : reader.line_num])))
+            done = reader.line_num
+        sheets.append(Sheet(rows, "", delimiter, codec, mark, doubt))
+    return sheets
 
 
-def _without_markdown(lines: list[str]) -> list[str]:
-    """Blank a code fence, whatever is outside it, and a table's rule."""
-    fences, inside, kept = sum(bool(_FENCE.fullmatch(line)) for line in lines), False, []
-    for line in lines:
-        if is_fence := bool(_FENCE.fullmatch(line)):
-            inside = not inside
-        is_row = not is_fence and (inside or fences < 2) and not _RULE.fullmatch(line)
-        kept.append(line if is_row else "\n")
-    return kept
+def _tables(path: Path, sheet: Sheet) -> list[Table]:
+    rows = [row for row in sheet.rows if row and not _is_summary(row)]
+    return [Table(str(path), row, rows[i + 1 :]) for i, row in enumerate(rows[:_ROWS_ABOVE_HEADER])]
 
 
-@lru_cache(maxsize=8)
-def _delimiter(sample: str) -> str:
-    if not any(mark in sample for mark in _DELIMITERS[1:]):
-        return ","
-    import clevercsv
-
-    # The library's time grows with the square of a cell's length.
-    sample = re.sub(r'"[^"]*"', lambda cell: cell[0] if len(cell[0]) < 60 else '"a"', sample)
-    sample = re.sub(rf'[^{_DELIMITERS}"\r\n]{{40,}}', "a", sample)
-    sample = re.sub(r"([^\r\n]{1000})[^\r\n]{3000,}", r"\1", sample)
-    dialect = clevercsv.Detector().detect(sample, delimiters=list(_DELIMITERS))
-    return (dialect and dialect.delimiter) or ","
-
-
-@lru_cache(maxsize=4096)
-def heading(text: str) -> str:
-    """A column's name without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
-
-
-def find_column(header: Row, *names: str) -> int | None:
-    headings = [heading(cell) for cell in header.cells]
-    return next((headings.index(name) for name in names if name in headings), None)
-
-
-def number_in(text: str) -> float | None:
-    """A number with either decimal mark."""
-    is_number = re.fullmatch(r"\d+([.,]\d+)?([eE][+-]?\d\d?)?", text.strip())
-    return float(text.replace(",", ".")) if is_number else None
+def _is_summary(row: Row) -> bool:
+    """A row of totals that someone added in a spreadsheet."""
+    words = [c for c in row.cells if c.strip() and number_in(re.sub("^ *-", "", c)) is None]
+    return len(words) == 1 and heading(words[0]) in _SUMMARIES

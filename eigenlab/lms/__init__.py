@@ -1,23 +1,18 @@
-"""The learning management systems. Another is one more file here, and one more entry below."""
+"""The learning management systems. Another is one more file here, with a subclass of `System`."""
 
-from .blackboard import Blackboard
-from .brightspace import Brightspace
-from .canvas import Canvas
-from .gradescope import Gradescope
-from .moodle import Moodle
+import pkgutil
+from importlib import import_module
+
 from .plain import Plain
 from .system import System
 
-# Tried in this order, so those whose files are harder to mistake come first.
-SYSTEMS: tuple[System, ...] = (
-    Gradescope(),
-    Moodle(),
-    Brightspace(),
-    Blackboard(),
-    Canvas(),
-)
-NO_SYSTEM = Plain()
+for _found in pkgutil.iter_modules(__path__):
+    import_module(f"{__name__}.{_found.name}")
+
+PLAIN = Plain()
+SYSTEMS = [kind() for kind in System.__subclasses__() if kind is not Plain]
+SYSTEMS.sort(key=lambda system: system.is_easily_mistaken)
 
 
-def system_named(name: str) -> System:
-    return next((system for system in SYSTEMS if system.name == name), NO_SYSTEM)
+def system_named(name: object) -> System:
+    return next((system for system in SYSTEMS if system.name == name), PLAIN)

@@ -1,26 +1,10 @@
 """Brightspace: a folder for each upload, with a name and a time, and ids that its sheet lacks."""
 
 import re
-from typing import TYPE_CHECKING
 
-from ..intake.people import key
-from ..intake.sheets import Row
-from .system import (
-    EMAIL,
-    LOGIN,
-    Context,
-    Delivery,
-    Entry,
-    Matches,
-    System,
-    cell,
-    named,
-    names_in,
-    time_in_name,
-)
-
-if TYPE_CHECKING:
-    from ..intake.rosters import Roster
+from .person import person_with, split_name
+from .system import Context, Delivery, Matches, System
+from .table import Table
 
 
 class Brightspace(System):
@@ -32,27 +16,19 @@ class Brightspace(System):
         r"(?P<half>[AaPp]\.?[Mm]\.?)?(?:/| - ))(?P<file>.+)"
     )
     sends_uploads_apart = True
-    headings = ("orgdefinedid", "endoflineindicator")
+    key_headings = ("orgdefinedid", "endoflineindicator")
     column_suffix = r"\s*Points Grade\s*(<.*>)?$"
     maximum_in_title = r"Max ?Points:\s*([\d.,]+)"
 
     def deliveries(self, matches: Matches, context: Context) -> list[Delivery]:
         deliveries = []
         for member, found in matches:
-            person = named([key("brightspace", found["user"])], found["name"])
-            when = f"{found['day']} {found['hour']}:{found['minute']} {found['half'] or ''}"
-            time = time_in_name(when, member, context)
-            deliveries.append(
-                Delivery(person, member, found["file"], time, feedback_prefix=found["prefix"])
-            )
+            person = person_with({"brightspace": found["user"]}, *split_name(found["name"]))
+            time = f"{found['day']} {found['hour']}:{found['minute']} {found['half'] or ''}"
+            deliveries.append(Delivery(person, member, found["file"], time, found["prefix"]))
         return deliveries
 
-    def owns_header(self, header: Row, below: list[Row]) -> bool:
-        return super().owns_header(header, below) or "maxpoints:" in header.raw.casefold()
-
-    def entry(self, roster: "Roster", row: Row, assignment: str) -> Entry:
-        """Its sheet may have either id, or both."""
-        login = cell(roster, row, *LOGIN)
-        ids = {"login": login, "sis": cell(roster, row, "orgdefinedid", "studentid")}
-        ids = {kind: value for kind, value in ids.items() if value} or ids
-        return Entry(*names_in(roster, row), ids | {"email": cell(roster, row, *EMAIL)}, login)
+    def owns(self, table: Table) -> bool:
+        return any(
+            name in self.key_headings or "numericmaxpoints" in name for name in table.headings
+        )

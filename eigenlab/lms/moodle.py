@@ -1,158 +1,140 @@
 """Moodle: folders with a participant's or a group's number, and a worksheet in any language."""
 
 import re
-from collections import Counter, defaultdict
-from datetime import tzinfo
-from typing import TYPE_CHECKING
+from collections import Counter
+from functools import lru_cache
 
-from ..errors import EigenlabError
-from ..files import digest
-from ..intake.facts import Facts
-from ..intake.people import People, Person, key, kind_of, split_name, value_of, without_accents
-from ..intake.sheets import Row, find_column, heading, number_in
-from .system import LOGIN, Context, Delivery, Entry, Matches, System, cell, named
-
-if TYPE_CHECKING:
-    from ..intake.rosters import Roster
+from .person import Person, person_with, split_name
+from .system import LOGIN, Context, Delivery, Details, Matches, System
+from .table import Row, Table, heading, number_in
 
 _PARTICIPANT = re.compile(r"([^\W\d]\D{0,40}?)\s?(\d+)")
 _STATUS = ("status", "statut", "estado", "stato")
 _GROUP = ("group", "gruppe", "groupe", "grupo", "gruppo", "groep")
-_NO_GROUP = re.compile(
-    r"default group|not a member|more than one group|standardgruppe|par défaut|por defecto|^-$",
-    re.IGNORECASE,
-)
+_NO_GROUP = re.compile(r"not a member|more than one group|^-$", re.IGNORECASE)
 _DRAFT = ("draft", "entwurf", "brouillon", "borrador", "kladwerk", "草稿", "下書き", "مسودة")
 # Of all that the status says, only an extension has a date.
 _EXTENSION = re.compile(r"[:：] ?([^\n]{0,40}\d{4}(?:(?! - )[^\n]){0,40})")
+_ENGLISH = {
+    "name": ("fullname",),
+    "status": ("status",),
+    "due": ("duedate",),
+    "grade": ("grade",),
+    "maximum": ("maximumgrade", "scale"),
+    "open": ("gradecanbechanged",),
+    "time": ("lastmodifiedsubmission",),
+    "marked": ("lastmodifiedgrade",),
+}
 
 
 class Moodle(System):
     name = "Moodle"
+    # The default group's folder has no number.
     file_name = re.compile(
-        r"(?P<prefix>(?P<name>[^/]*)_(?P<user>[0-9]+)_assignsubmission_file(?:_?/|_))(?P<file>.+)"
+        r"(?P<prefix>(?P<name>[^/]*?)(?:_(?P<user>[0-9]+))?_assignsubmission_file(?:_?/|_))"
+        r"(?P<file>.+)"
     )
     advice_on_times = " Moodle's worksheet has them: pass it as --roster."
     advice_on_groups = "groups.csv, or give Moodle's worksheet as --roster"
+    advice_on_upload = (
+        "Moodle also skips each row that changed after this worksheet was downloaded, and "
+        "uploading feedback changes them all. Use a fresh worksheet, and upload the marks first."
+    )
 
     def deliveries(self, matches: Matches, context: Context) -> list[Delivery]:
-        folders = {(found["name"], found["user"]) for _, found in matches}
-        sharing = Counter(name for name, _ in folders)
-        members = _members_folders(matches, context)
+        sharing = Counter(name for name, _ in {found.group("name", "user") for _, found in matches})
         deliveries = []
         for member, found in matches:
-            group, name = members.get(found["name"], (None, found["name"]))
-            keys = [key(f"moodle-{context.assignment}", found["user"])]
-            delivery = Delivery(named(keys, name), member, found["file"], group=group)
-            delivery.feedback_prefix = found["prefix"]
+            name, group = found["name"], context.groups.get(heading(found["name"]))
+            is_for_group = bool(group)
+            # Each member may have a copy, in a folder such as "Team 1-Zoë Sample".
+            for dash in () if group or context.is_student(name) else re.finditer("-", name):
+                if known := context.groups.get(heading(found["name"][: dash.start()])):
+                    name, group = found["name"][dash.end() :], known
+            ids = {f"moodle-{context.assignment}": found["user"] or found["name"]}
+            person = person_with(ids, *split_name(name))
             if name == "Participant" or (" " not in name and sharing[name] > 1):
-                delivery.person = Person(keys, wanted_id=f"participant-{found['user']}")
-            elif not group and heading(name) in context.groups:
-                delivery.group, delivery.is_for_group = context.groups[heading(name)], True
-            deliveries.append(delivery)
+                person = person_with(ids, wanted=f"participant-{found['user']}")
+            deliveries.append(file := Delivery(person, member, found["file"], "", found["prefix"]))
+            file.group, file.is_for_group = group, is_for_group
         return deliveries
 
-    def owns_rows(self, header: Row, below: list[Row]) -> bool:
-        return bool(_maximum_column(header, below))
+    def owns(self, table: Table) -> bool:
+        return bool(_columns(table))
 
-    def student_rows(self, roster: "Roster", below: list[Row]) -> list[Row]:
-        roster.maximum_column = _maximum_column(roster.header, below)
-        return below
+    def person(self, table: Table, row: Row, assignment: str) -> Person:
+        if not (found := _PARTICIPANT.fullmatch(_cell(table, row, "id"))):
+            return Person([])
+        before = row.cells[: _columns(table).get("grade")]
+        email = table.cell(row, "emailaddress") or next((c for c in before if "@" in c), "")
+        ids = {f"moodle-{assignment}": found[2], "login": table.cell(row, *LOGIN), "email": email}
+        person = person_with(ids, *split_name(_cell(table, row, "name")))
+        person.wanted_id = person.wanted_id or f"participant-{found[2]}"
+        return person
 
-    def entry(self, roster: "Roster", row: Row, assignment: str) -> Entry:
-        column = _first_filled(roster.header)
-        number = found[2] if (found := _PARTICIPANT.fullmatch(row[column])) else ""
-        is_blind = roster.maximum_column < column + 4 or (
-            heading(roster.header[column + 1]) in _STATUS
-        )
-        name = "" if is_blind else cell(roster, row, "fullname") or row[column + 1]
-        first, last = split_name(name)
-        email = next((c.strip() for c in row.cells[: roster.maximum_column] if "@" in c), "")
-        login = cell(roster, row, *LOGIN)
-        wanted = login or email.partition("@")[0] or without_accents(f"{first} {last}").casefold()
-        ids = {f"moodle-{assignment}": number, "login": login, "email": email}
-        return Entry(first, last, ids, wanted.strip() or f"participant-{number}")
+    def details(self, table: Table, row: Row) -> Details:
+        group, status = table.cell(row, *_GROUP), _cell(table, row, "status")
+        time, due = (_cell(table, row, name).strip("-") for name in ("time", "due"))
+        extension = found[1] if (found := _EXTENSION.search(status)) else ""
+        is_draft = status.casefold().startswith(_DRAFT)
+        return Details("" if _NO_GROUP.search(group) else group, time, due, extension, is_draft)
 
-    def handed_in(self, roster: "Roster", row: Row) -> str:
-        """From "Last modified (submission)", whose heading is in the user's language."""
-        column = find_column(roster.header, "lastmodifiedsubmission")
-        if column is None:
-            later = range(roster.maximum_column + 1, len(roster.header.cells))
-            column = next((i for i in later if roster.header[i].endswith((")", "）"))), None)
-        return row[column] if re.search(r"\d", row[column]) else ""
+    def only_column(self, table: Table) -> int | None:
+        return _columns(table).get("grade")
 
-    def facts(self, roster: "Roster", row: Row, zone: tzinfo) -> Facts:
-        group = cell(roster, row, *_GROUP)
-        column = find_column(roster.header, *_STATUS)
-        status = row[roster.maximum_column - 2 if column is None else column]
-        facts = Facts("" if _NO_GROUP.search(group) else group)
-        facts.is_draft = status.casefold().startswith(_DRAFT)
-        if found := _EXTENSION.search(status):
-            facts.extension = roster.time_in(row, found[1], zone)
-        return facts
+    def titles(self, table: Table) -> dict[int, str]:
+        return {} if (only := self.only_column(table)) is None else {only: table.header[only]}
 
-    def check_sheet(self, roster: "Roster", people: People) -> None:
-        for person in roster.rows:
-            kind = kind_of(person.keys[0])
-            for student in filter(None, map(people.owner_of, person.keys[1:])):
-                same_kind = {k for k in people.students[student].keys if kind_of(k) == kind}
-                if same_kind - {person.keys[0]}:
-                    raise EigenlabError(
-                        f"{roster.sheet.name} is another assignment's worksheet: {person.label} "
-                        f"has the number {value_of(min(same_kind))} in this one."
-                    )
+    def maximum(self, table: Table, column: int, row: Row) -> str:
+        if "\n" in (text := _cell(table, row, "maximum")) or "scale" in table.headings:
+            raise table.error(
+                row, "this is graded on a scale. Make its grade type Point in Moodle."
+            )
+        return text
 
-    def titles(self, roster: "Roster") -> dict[int, str]:
-        return {roster.maximum_column - 1: roster.header[roster.maximum_column - 1]}
+    def needs(self, table: Table) -> tuple[list[int], list[Row]]:
+        if "marked" not in (columns := _columns(table)):
+            raise table.error(table.header, "Moodle needs the column 'Last modified (grade)'.")
+        return [columns[n] for n in ("id", "name", "maximum", "marked") if n in columns], []
 
-    def only_column(self, roster: "Roster") -> int:
-        return roster.maximum_column - 1
-
-    def maximum(self, roster: "Roster", column: int, row: Row) -> str:
-        return row[roster.maximum_column]
+    def skips(self, table: Table, row: Row, share: float) -> str:
+        if heading(_cell(table, row, "open")) in ("no", "nein", "non", "nee", "não"):
+            return "locked"
+        return "over the maximum" if share > 1 else "below 0" if share < 0 else ""
 
 
-def _members_folders(matches: Matches, context: Context) -> dict[str, tuple[str, str]]:
-    """The group and the name, where each member has a copy in a folder "Team 1-Zoë Sample"."""
-    files = defaultdict(list)
-    for member, found in matches:
-        files[found["name"]].append(member)
-    known, alike = {}, defaultdict(list)
-    for name in (name for name in files if "-" in name):
-        splits = [(name[: m.start()].strip(), name[m.end() :]) for m in re.finditer("-", name)]
-        if listed := [(g, rest) for g, rest in splits if heading(g) in context.groups]:
-            known[name] = context.groups[heading(listed[-1][0])], listed[-1][1].strip()
-        elif not context.people.is_a_name(name):
-            content = digest(sorted(digest([member.read()]) for member in files[name]))
-            for group, rest in splits:
-                alike[group, content].append((name, rest.strip()))
-    for (group, _), copies in sorted(alike.items(), key=lambda item: len(item[0][0])):
-        if len(copies) > 1 and group:
-            known |= {name: (group, rest) for name, rest in copies}
-    for group in sorted({g for g, _ in known.values() if heading(g) not in context.groups}):
-        context.notes.append(f"The folders that start '{group}-' are alike, so are one group's.")
-    return known
+def _cell(table: Table, row: Row, name: str) -> str:
+    return row[_columns(table).get(name)]
 
 
-def _maximum_column(header: Row, below: list[Row]) -> int:
-    """If this is a worksheet's header, the column of the maximum grade, which never varies."""
-    first = _first_filled(header)
-    if not below or _PARTICIPANT.fullmatch(header[first]):
-        return 0
-    if heading(header[first]) == "identifier" and (column := find_column(header, "maximumgrade")):
-        return column
-    rows = [row for row in below if row.cells != header.cells]
+@lru_cache(maxsize=1)
+def _columns(table: Table) -> dict[str, int]:
+    """Empty unless this is a worksheet. In English, its columns may be in any order."""
+    if "identifier" not in table.headings:
+        return _columns_in_order(table)
+    found = {name: table.column(*headings) for name, headings in _ENGLISH.items()}
+    columns = {name: column for name, column in found.items() if column is not None}
+    is_own = any(_PARTICIPANT.fullmatch(table.cell(row, "identifier")) for row in table.rows)
+    is_own &= bool(columns.keys() & {"maximum", "time", "marked"})
+    return columns | {"id": table.headings.index("identifier")} if is_own else {}
+
+
+def _columns_in_order(table: Table) -> dict[str, int]:
+    """Rows start "Participant 7" in any language, and the two times' headings end in brackets."""
+    header, rows = table.header, table.rows
+    first = next(column for column in range(len(header.cells)) if header[column])
+    times = [i for i in range(first, len(header.cells)) if header[i].endswith((")", "）"))][-2:]
     words = {found and found[1] for found in (_PARTICIPANT.fullmatch(row[first]) for row in rows)}
-    word = words.pop() if len(words) == 1 else None
-    if not word or (word.isascii() and len(word) < 6) or sum(map(bool, header.cells)) < 6:
-        return 0
-    constant = [
-        column
-        for column in range(first + 2, len(header.cells))
-        if len({row[column] for row in rows}) == 1 and number_in(rows[0][column])
-    ]
-    return constant[-1] if constant else 0
-
-
-def _first_filled(row: Row) -> int:
-    return next(column for column in range(len(row.cells)) if row[column])
+    if len(times) < 2 or len(words) != 1 or None in words:
+        return {}
+    values = {i: {row[i] for row in rows} for i in range(first + 2, times[0])}
+    fixed = [i for i, (v, *more) in values.items() if not more and (number_in(v) or "\n" in v)]
+    if not fixed:
+        return {}
+    grade, status = fixed[-1] - 1, table.column(*_STATUS)
+    dashed = (i for i in range(first + 1, grade) if any(" - " in row[i] for row in rows))
+    columns = {"id": first, "grade": grade, "maximum": grade + 1, "open": times[0] - 1}
+    columns |= {"time": times[0], "marked": times[1], "status": status or next(dashed, grade - 1)}
+    optional = {"name": first + 1} if columns["status"] > first + 1 else {}
+    # Between the status and the grade come when it opens, is due and is cut off, or none of them.
+    return columns | optional | ({"due": grade - 2} if grade - columns["status"] > 3 else {})

@@ -1,26 +1,19 @@
 """What Eigenlab asks of a learning management system, with the answers that most of them give."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from datetime import datetime, tzinfo
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 
 from ..archives import Member
-from ..errors import EigenlabError
-from ..intake.dates import parse_time
-from ..intake.facts import Facts
-from ..intake.people import People, Person, split_name, without_accents
-from ..intake.sheets import Row, find_column, heading
-
-if TYPE_CHECKING:
-    from ..intake.rosters import Roster
+from .person import Person, person_with, split_name
+from .table import Row, Table
 
 LOGIN = ("username", "sisloginid", "login", "loginid", "netid", "user")
-ID = ("studentid", "id", "userid", "studentnumber", "idnumber")
+ID = ("studentid", "id", "userid", "studentnumber", "studentno", "idnumber", "sid")
 EMAIL = ("email", "emailaddress", "mail")
 NAME = ("fullname", "name", "studentname", "student")
 FIRST, LAST = ("firstname", "first", "givenname"), ("lastname", "last", "surname", "familyname")
+WHO = (*LOGIN, *ID, *EMAIL, *NAME, *FIRST, *LAST)
 # "(out of 20)", "[max. 20]", "/20" or "(20 points)", but not "(20)" or "1/2", which may be labels.
 PLAIN_MAXIMUM = (
     r"[(\[（]?\s*(?:(?:\bout of|\bmax(?:imum)?[.:]?|(?<!\d)/)\s*(\d[\d.,]*)"
@@ -38,146 +31,118 @@ class Delivery:
     person: Person
     member: Member
     file: str
-    time: datetime | None = None
-    serial: int = 0  # Canvas has no times, but its attachments are numbered in order
-    late: bool = False
+    time: str = ""  # as the system spells it
     feedback_prefix: str = ""
+    serial: int = 0  # where uploads have no times, but are numbered in order
+    late: bool = False
+    is_replaced: bool = False  # by a later file of the same download
     group: str | None = None  # empty for none, and None if the download does not say
     is_for_group: bool = False  # `person` is then the group itself
     source: str = ""  # the key by which it was given to a student
-
-
-@dataclass
-class Download:
-    system: str
-    deliveries: list[Delivery] = field(default_factory=list)
-    strays: list[str] = field(default_factory=list)
+    time_from: str = ""  # the sheet and line, if the time did not come with the file
 
 
 @dataclass
 class Context:
+    """What the course knows that helps to read a download's names."""
+
     assignment: str
-    zone: tzinfo
-    people: People
-    groups: dict[str, str] = field(default_factory=dict)  # the known names, by their `heading`
-    notes: list[str] = field(default_factory=list)  # what had to be assumed
+    notebooks: Collection[str]  # its files' names, in lower case
+    groups: dict[str, str]  # the known names, by their `heading`
+    is_student: Callable[[str], object]  # given an id, a login or a name
+    owner_of: Callable[[str], Person | None]  # given a key
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass
-class Entry:
-    """Who a row of a sheet is."""
+class Details:
+    """What a row says about the hand-in. Times are as the sheet spells them."""
 
-    first: str
-    last: str
-    ids: dict[str, str]  # by kind, the surest first
-    wanted_id: str = ""
+    group: str = ""
+    time: str = ""
+    due: str = ""
+    extension: str = ""
+    is_draft: bool = False
 
 
 class System:
     name: str
     file_name: re.Pattern[str]
+    is_easily_mistaken = False  # so its files and sheets are tried last
     sends_uploads_apart = False  # so that an attempt need not repeat the files of the one before
-    advice_on_times = ""
+    advice_on_times = advice_on_upload = ""
     advice_on_groups = "groups.csv"
-    headings: tuple[str, ...] = ()  # any that only this system's sheets have
     column_suffix = "$"  # what it adds to the title of a column that takes marks
     maximum_in_title = PLAIN_MAXIMUM
-    needs_maximum = True
+    key_headings: tuple[str, ...] = ()  # besides those of WHO, which an upload must keep
     excused_mark = ""
+    excused_cells: tuple[str, ...] = ("ex", "excused", "exempt", "exempted", "na")
 
     # Its download
 
-    def download(self, files: list[Member], context: Context) -> Download | None:
-        """None if these are not this system's files."""
-        found = [(file, self.file_name.fullmatch(file.path)) for file in files]
-        matches = [(file, match) for file, match in found if match]
-        if not matches or 2 * len(matches) < sum(map(is_work, files)):
-            return None
-        strays = [file.path for file, match in found if not match]
-        return Download(self.name, self.deliveries(matches, context), strays)
+    def download(self, files: list[Member], context: Context) -> list[Delivery]:
+        """None of them, if these are not this system's files."""
+        matches = [(f, found) for f in files if (found := self.file_name.fullmatch(f.path))]
+        is_own = matches and 2 * len(matches) >= sum(map(is_work, files))
+        return self.deliveries(matches, context) if is_own else []
 
     def deliveries(self, matches: Matches, context: Context) -> list[Delivery]:
         raise NotImplementedError
 
+    def feedback_file(self, handed_in: str, name: str, page: bytes) -> tuple[str, bytes]:
+        """What goes back to the student who handed in a file of this name."""
+        return name, page
+
     # Its sheet
 
-    def owns_rows(self, header: Row, below: list[Row]) -> bool:
-        """Whether this is the header of its sheet, going by the rows, in any language."""
+    def owns(self, table: Table) -> bool:
         return False
 
-    def owns_header(self, header: Row, below: list[Row]) -> bool:
-        return bool(set(self.headings) & set(map(heading, header.cells)))
+    def person(self, table: Table, row: Row, assignment: str) -> Person | None:
+        """None for a row that is not a student's."""
+        ids = {"login": LOGIN, "sis": ("studentid", *self.key_headings[:1]), "email": EMAIL}
+        values = {kind: table.cell(row, *names) for kind, names in ids.items()}
+        return person_with(values, *names_in(table, row))
 
-    def student_rows(self, roster: "Roster", below: list[Row]) -> list[Row]:
-        """Note the sheet's layout in `roster`, and leave out the rows that are part of it."""
-        return below
-
-    def entry(self, roster: "Roster", row: Row, assignment: str) -> Entry | None:
-        login = cell(roster, row, *LOGIN)
-        ids = {"login": login, "sis": cell(roster, row, "studentid")}
-        return Entry(*names_in(roster, row), ids | {"email": cell(roster, row, *EMAIL)}, login)
-
-    def handed_in(self, roster: "Roster", row: Row) -> str:
-        return ""
-
-    def facts(self, roster: "Roster", row: Row, zone: tzinfo) -> Facts | None:
+    def details(self, table: Table, row: Row) -> Details | None:
         """None if the sheet says nothing about this assignment's hand-ins."""
         return None
 
-    def check_sheet(self, roster: "Roster", people: People) -> None:
-        """Refuse a sheet that cannot be this assignment's."""
+    # Its upload
 
-    # Its column
-
-    def titles(self, roster: "Roster") -> dict[int, str]:
+    def titles(self, table: Table) -> dict[int, str]:
         """The columns that take marks, with the names that the instructor gave them."""
         suffix = re.compile(self.column_suffix, re.IGNORECASE)
-        titles = {i: " ".join(text.split()) for i, text in enumerate(roster.header.cells)}
+        titles = {i: " ".join(text.split()) for i, text in enumerate(table.header.cells)}
         return {
             i: suffix.sub("", title)
             for i, title in titles.items()
             if 0 < len(title) <= _LONGEST_TITLE and suffix.search(title)
         }
 
-    def only_column(self, roster: "Roster") -> int | None:
+    def only_column(self, table: Table) -> int | None:
         """The column for marks, in a sheet that is for one assignment."""
         return None
 
-    def maximum(self, roster: "Roster", column: int, row: Row) -> str:
-        title = " ".join(roster.header[column].split())
+    def maximum(self, table: Table, column: int, row: Row) -> str:
+        title = " ".join(table.header[column].split())
         found = re.search(f"{self.maximum_in_title}|{PLAIN_MAXIMUM}", title, re.IGNORECASE)
         return next(filter(None, found.groups())) if found else ""
 
+    def needs(self, table: Table) -> tuple[list[int], list[Row]]:
+        """The columns and rows of an upload, besides the marks. Others could undo newer marks."""
+        return [i for i, name in enumerate(table.headings) if name in WHO + self.key_headings], []
 
-def cell(roster: "Roster", row: Row, *names: str) -> str:
-    return row[find_column(roster.header, *names)].lstrip("#")
-
-
-def names_in(roster: "Roster", row: Row) -> tuple[str, str]:
-    if last := cell(roster, row, *LAST):
-        return cell(roster, row, *FIRST), last
-    return split_name(cell(roster, row, *NAME))
+    def skips(self, table: Table, row: Row, share: float) -> str:
+        """Why it will not take this share of the maximum as the row's mark."""
+        return ""
 
 
-def named(keys: list[str], name: str) -> Person:
-    person = Person(keys, *split_name(name))
-    person.wanted_id = without_accents(person.name).casefold().replace("'", "")
-    return person
-
-
-def time_in_name(text: str, member: Member, context: Context) -> datetime:
-    try:
-        return parse_time(text, context.zone)
-    except ValueError as error:
-        raise EigenlabError(f"In the name {member.path}, {text.strip()!r} {error}.") from error
+def names_in(table: Table, row: Row) -> tuple[str, str]:
+    if last := table.cell(row, *LAST):
+        return table.cell(row, *FIRST), last
+    return split_name(table.cell(row, *NAME))
 
 
 def is_work(member: Member) -> bool:
     return member.path.lower().endswith((".ipynb", ".zip"))
-
-
-def inside_only_folder(members: list[Member]) -> list[Member]:
-    tops = {member.path.partition("/")[0] for member in members}
-    if len(tops) > 1 or not all("/" in member.path for member in members):
-        return []
-    return [replace(member, path=member.path.partition("/")[2]) for member in members]

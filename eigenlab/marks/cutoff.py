@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import select, update
+from sqlalchemy import Connection, select, update
 
 from ..course import tables
-from ..course.database import transaction
+from ..course.database import changing, transaction
 from ..course.folder import CourseFolder
-from ..intake.attempts import bring_back, stored_attempts
+from ..intake.attempts import Attempts
 from ..intake.people import People
 from .lateness import LatePolicy
 from .standings import marked_by_hand
@@ -30,24 +30,24 @@ def work_to_grade(
 
 def apply_cutoff(policy: LatePolicy) -> list[str]:
     """Say whose attempt was exchanged. The caller holds the assignment's lock."""
-    course, assignment, notes = policy.course, policy.assignment, {}
-    for student in course.students_in("submitted", assignment):
-        if time := policy.attempt_to_restore(student):
-            attempts = stored_attempts(course, assignment, student)
-            is_held = time < max(attempts)
-            bring_back(course, assignment, student, attempts[time], is_held)
+    course, assignment, notes = policy.course, policy.assignment, []
+    present = course.students_in("submitted", assignment)
+    if not (times := {s: time for s in present if (time := policy.hand_ins.to_restore(s))}):
+        return []
+    with changing(course) as change:
+        for student, time in times.items():
+            attempts = Attempts.of(course, assignment, student).at(change.edit)
+            is_held = time < max(folders := attempts.by_time())
+            attempts.bring_back(folders[time], is_held)
             why = "the last before the cut-off" if is_held else "their latest"
-            notes[student] = f"{student}: the attempt of {policy.shown(time)} counts, as {why}"
-    mark_as_changed(course, assignment, list(notes))
-    return list(notes.values())
+            notes.append(f"{student}: the attempt of {policy.shown(time)} counts, as {why}")
+        mark_as_changed(change.db, assignment, list(times))
+    return notes
 
 
-def mark_as_changed(course: CourseFolder, assignment: str, students: list[str]) -> None:
+def mark_as_changed(db: Connection, assignment: str, students: list[str]) -> None:
     """Formgrader sees that a hand-in has changed only if its time differs from the gradebook's."""
-    if not students:
-        return
     submissions = tables.submissions
     named = select(tables.assignments.c.id).filter_by(name=assignment)
     theirs = submissions.c.assignment_id.in_(named) & submissions.c.student_id.in_(students)
-    with transaction(course) as db:
-        db.execute(update(submissions).where(theirs).values(timestamp=_NO_HAND_INS_TIME))
+    db.execute(update(submissions).where(theirs).values(timestamp=_NO_HAND_INS_TIME))

@@ -1,10 +1,12 @@
-"""Marks as a CSV file of Eigenlab's own."""
+"""Marks as a sheet of Eigenlab's own."""
 
 import csv
+import io
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..files import replacing
+from ..intake.workbooks import new_workbook
 from .standings import Standing, Standings
 
 Cell = str | float | None
@@ -32,7 +34,7 @@ def write_marks(standings: Standings, path: Path) -> None:
         ]
         for s in standings.students
     )
-    write_csv(path, [*header, "late_penalty", "name", "notes", "adjustment", "group"], rows)
+    write_sheet(path, [*header, "late_penalty", "name", "notes", "adjustment", "group"], rows)
 
 
 def notes_on(standing: Standing, points: float) -> list[str]:
@@ -42,14 +44,18 @@ def notes_on(standing: Standing, points: float) -> list[str]:
     return list(filter(None, dict.fromkeys(notes)))
 
 
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
-    with (
-        replacing(path) as new,
-        new.open("w", newline="", encoding="utf-8", errors="replace") as file,
-    ):
-        writer = csv.writer(file)
-        writer.writerow(map(_for_spreadsheet, header))
-        writer.writerows(map(_for_spreadsheet, row) for row in rows)
+def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+    content = sheet_bytes(path, [header, *rows])
+    with replacing(path) as new:
+        new.write_bytes(content)
+
+
+def sheet_bytes(path: Path, rows: Sequence[Sequence[Cell]]) -> bytes:
+    """A workbook, if `path` is named as one."""
+    if path.suffix.lower() == ".xlsx":
+        return new_workbook(rows)
+    csv.writer(text := io.StringIO()).writerows(map(_for_spreadsheet, row) for row in rows)
+    return text.getvalue().encode(errors="replace")
 
 
 def _for_spreadsheet(cell: Cell) -> str:

@@ -1,7 +1,9 @@
 """Write an assignment's marks into its column of the instructor's own grade sheet."""
 
+import csv
+import io
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
@@ -9,11 +11,11 @@ from pathlib import Path
 from ..errors import EigenlabError
 from ..files import replacing
 from ..intake.rosters import Roster, read_roster
-from ..intake.sheets import Row, heading, number_in
+from ..intake.workbooks import changed_workbook, new_workbook
+from ..lms import PLAIN
+from ..lms.table import Row, heading, number_in
 from .standings import Standing, Standings, Status
 from .summary import some
-
-_EXCUSED = ("ex", "excused", "exempt", "exempted", "na")
 
 
 @dataclass
@@ -24,82 +26,93 @@ class Filled:
 
 
 def fill_sheet(
-    standings: Standings,
-    sheet: Path,
-    output: Path,
-    column_name: str | None = None,
-    partial: bool = False,
-    encoding: str | None = None,
+    standings: Standings, sheet: Path, output: Path, name: str | None, partial: bool, encoding: str
 ) -> Filled:
     released = standings.released
     roster = read_roster(sheet, released.name, encoding)
-    column = _find_column(roster, column_name or released.name, is_chosen=bool(column_name))
-    filled = Filled(roster.header[column])
+    lms, table, column = roster.lms, roster.table, _find_column(roster, name, released.name)
+    if (lms is not PLAIN or roster.sheet.tab) and output.exists() and output.samefile(sheet):
+        raise EigenlabError(f"The output may hold less than {sheet} does. Give it another name.")
+    filled = Filled(table.header[column])
     rows = _rows_of_students(standings, roster, filled.notes)
-    excused = [
-        s
-        for s in standings.students
-        if s.student in rows and heading(rows[s.student][column]) in _EXCUSED
-    ]
+    excused = {s for s, row in rows.items() if heading(row[column]) in lms.excused_cells}
     if not partial:
-        _refuse_if_unfinished(standings, {standing.student for standing in excused})
+        _refuse_if_unfinished(standings, excused)
     if not released.points:
         raise EigenlabError(f"{released.name} has no points, so its marks cannot be scaled.")
-
-    if not roster.lms.needs_maximum and not _maximum(roster, column, roster.header):
+    if lms is PLAIN and not _maximum(roster, column, table.header):
         filled.notes.append(
             f"The marks are out of {released.points:g}. To scale them, "
             f"give the column a heading such as '{released.name} (out of 20)'."
         )
 
-    decimal_mark = _decimal_mark(roster, column)
-    left_alone: dict[str, list[Standing]] = {"excused": list(excused)}
+    marks, others = dict[int, Decimal | str](), defaultdict[str, list[Standing]](list)
     for standing in standings.students:
-        row = rows.get(standing.student)
-        if row and heading(row[column]) in _EXCUSED:
-            continue
-        if row and standing.status == Status.EXCUSED and roster.lms.excused_mark:
-            roster.sheet.set(row, column, roster.lms.excused_mark)
-            filled.notes.append(f"Wrote {roster.lms.excused_mark} for {standing.student}.")
-        elif row and standing.score is not None:
-            scaled = (
-                standing.score
-                * (_maximum(roster, column, row) or released.points)
-                / released.points
-            )
-            rounded = Decimal(f"{scaled:.8f}").quantize(Decimal("0.01"), ROUND_HALF_UP)
-            roster.sheet.set(row, column, str(rounded).replace(".", decimal_mark))
+        if not (row := rows.get(standing.student)):
+            others["Left alone (has no row in the sheet)"] += [standing] * standing.has_score
+        elif standing.student in excused:
+            others["Left alone (excused)"].append(standing)
+        elif standing.status == Status.EXCUSED and lms.excused_mark:
+            marks[row.line] = lms.excused_mark
+            others[f"Wrote {lms.excused_mark}"].append(standing)
+        elif standing.score is None:
+            others[f"Left alone ({standing.status})"].append(standing)
+        else:
+            share = standing.score / released.points
+            scaled = share * (_maximum(roster, column, row) or released.points)
+            marks[row.line] = Decimal(f"{scaled:.8f}").quantize(Decimal("0.01"), ROUND_HALF_UP)
             filled.count += 1
-        elif row or standing.has_score:
-            reason = standing.status if row else "graded, but has no row in the sheet"
-            left_alone.setdefault(reason, []).append(standing)
-    if flagged := [s for s in standings.students if s.attention and s.has_score]:
-        filled.notes.append(f"`eigenlab status` has something to look at for {some(flagged)}")
-    filled.notes += [f"Left alone ({why}): {some(who)}" for why, who in left_alone.items() if who]
+            if why := lms.skips(table, row, round(share, 6)):
+                others[f"{lms.name} will skip ({why})"].append(standing)
+            if standing.attention:
+                others["`eigenlab status` has something to look at"].append(standing)
+    filled.notes += [f"{what}: {some(who)}" for what, who in others.items() if who]
+    filled.notes += filter(None, [lms.advice_on_upload])
+    content = _content(roster, column, marks, output.suffix.lower() == ".xlsx")
     with replacing(output) as new:
-        new.write_bytes(roster.sheet.content())
+        new.write_bytes(content)
     return filled
 
 
+def _content(roster: Roster, column: int, marks: dict[int, Decimal | str], as_book: bool) -> bytes:
+    """A plain list stays whole. An upload has only these marks, and what the LMS needs for them."""
+    sheet, table, point = roster.sheet, roster.table, _decimal_mark(roster, column)
+    rows, columns = sheet.rows, list(range(max(len(row.cells) for row in sheet.rows)))
+    for row in (row for row in rows if row.line in marks):
+        sheet.set(row, column, str(marks[row.line]).replace(".", point))
+    if roster.lms is not PLAIN:
+        needed, layout = roster.lms.needs(table)
+        rows = [table.header, *layout, *(row for row in rows if row.line in marks)]
+        columns = sorted({*needed, column})
+    elif as_book and sheet.tab:
+        return changed_workbook(Path(table.name), sheet.tab, column, marks)
+    elif not (as_book or sheet.tab):
+        return sheet.content()
+    if as_book:
+        return new_workbook(
+            [marks.get(r.line, r[i]) if i == column else r[i] for i in columns] for r in rows
+        )
+    writer = csv.writer(text := io.StringIO(), delimiter=sheet.delimiter)
+    writer.writerows([row[i] for i in columns] for row in rows)
+    return (sheet.mark + text.getvalue()).encode(sheet.encoding)
+
+
 def _rows_of_students(standings: Standings, roster: Roster, notes: list[str]) -> dict[str, Row]:
-    people = standings.people
-    roster.refuse_other_assignments_worksheet(people)
-    candidates = people.identify(list(roster.rows))
-    claims = Counter(students[0] for students in candidates.values() if len(students) == 1)
-    rows = {}
-    for person, students in candidates.items():
-        if len(students) == 1 and claims[students[0]] == 1:
-            rows[students[0]] = roster.rows[person]
-        elif students:
-            notes.append(
-                f"Left alone: {person.label}, who cannot be told from a namesake. "
-                "Collect again with --roster and --match."
-            )
-    notes += people.assumptions
-    if len(rows) < len(roster.rows):
-        notes += roster.sheet.doubts
+    candidates = roster.identify(standings.people)
+    rows = {
+        found[0]: roster.rows[person] for person, found in candidates.items() if len(found) == 1
+    }
+    notes += [
+        f"Left alone: {person.label}, who cannot be told from a namesake. "
+        "Collect again with --roster and --match."
+        for person, found in candidates.items()
+        if found[1:]
+    ]
+    notes += standings.people.assumptions
+    if len(rows) < len(roster.rows) and roster.sheet.doubt:
+        notes.append(roster.sheet.doubt)
     if not rows:
-        raise EigenlabError(f"No row of {roster.sheet.name} is a student of this course.")
+        raise EigenlabError(f"No row of {roster.table.name} is a student of this course.")
     return rows
 
 
@@ -111,8 +124,8 @@ def _refuse_if_unfinished(standings: Standings, excused: set[str]) -> None:
     if unmarked := waiting(Status.NEEDS_MARKING):
         works = {s.work_of: s.marks for s in unmarked}.values()
         cells = Counter(c for marks in works for (_, c), mark in marks.items() if mark.is_open)
-        listing = ", ".join(f"{cell} ({count})" for cell, count in cells.items())
-        left.append(f"{listing} to mark, for {some(unmarked)}")
+        counts = ", ".join(f"{cell} ({count})" for cell, count in cells.items())
+        left.append(f"{counts} to mark, for {some(unmarked)}")
     if ungraded := waiting(Status.STALE, Status.FAILED):
         left.append(f"`eigenlab grade` to run for {some(ungraded)}")
     if left:
@@ -121,11 +134,14 @@ def _refuse_if_unfinished(standings: Standings, excused: set[str]) -> None:
         )
 
 
-def _find_column(roster: Roster, name: str, is_chosen: bool) -> int:
-    header = roster.header.cells
-    if not is_chosen and (only := roster.lms.only_column(roster)) is not None:
+def _find_column(roster: Roster, chosen: str | None, assignment: str) -> int:
+    if not chosen and (only := roster.lms.only_column(roster.table)) is not None:
         return only
-    titles = roster.lms.titles(roster)
+    header, titles, name = (
+        roster.table.header,
+        roster.lms.titles(roster.table),
+        chosen or assignment,
+    )
     word = re.compile(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", re.IGNORECASE)
     found = (
         [i for i in titles if heading(header[i]) == heading(name)]
@@ -137,14 +153,14 @@ def _find_column(roster: Roster, name: str, is_chosen: bool) -> int:
     options = ", ".join(repr(header[i]) for i in found or titles) or "none"
     problem = "Several columns are" if found else "No column for marks is"
     raise EigenlabError(
-        f"{problem} named like {name!r} in {roster.sheet.name}. Choose with --column: {options}."
+        f"{problem} named like {name!r} in {roster.table.name}. Choose with --column: {options}."
     )
 
 
 def _maximum(roster: Roster, column: int, row: Row) -> float | None:
     """The column's maximum. Only a plain list may have none; its marks are not scaled."""
-    title, text = roster.header[column], roster.lms.maximum(roster, column, row)
-    if not (text or roster.lms.needs_maximum):
+    title, text = roster.table.header[column], roster.lms.maximum(roster.table, column, row)
+    if not text and roster.lms is PLAIN:
         return None
     if re.fullmatch(r"\d{1,3}[.,]\d{3}", text):
         raise EigenlabError(
@@ -152,7 +168,7 @@ def _maximum(roster: Roster, column: int, row: Row) -> float | None:
         )
     if not (maximum := number_in(re.sub(r"[.,\s](?=\d{3}[.,])", "", text))):
         raise EigenlabError(
-            f"{roster.sheet.name} gives no maximum for {title!r}. Give it points in the LMS, "
+            f"{roster.table.name} gives no maximum for {title!r}. Give it points in the LMS, "
             "and download the sheet again with all its rows."
         )
     return maximum
@@ -160,7 +176,7 @@ def _maximum(roster: Roster, column: int, row: Row) -> float | None:
 
 def _decimal_mark(roster: Roster, column: int) -> str:
     """That of the column itself, else of the sheet, else the one that goes with the delimiter."""
-    own = [row[i] for row in roster.sheet.rows for i in {column, roster.maximum_column or column}]
+    own = [row[column] for row in roster.sheet.rows]
     for cells in (own, [cell.strip() for row in roster.sheet.rows for cell in row.cells]):
         marks = Counter(
             found[1] for cell in cells if (found := re.fullmatch(r"\d+([.,])(?!\d{3}$)\d+", cell))

@@ -1,93 +1,116 @@
-"""Which hand-in counts for a student, who may share it with a group."""
+"""Which hand-in counts for a student, who may share it with a group, and when it came."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from pathlib import Path
 
 from ..course.folder import CourseFolder
 from ..course.released import handed_in
-from ..files import MB, digest_files
+from ..errors import EigenlabError
+from ..files import MB, digest_files, files_under
+from ..intake.attempts import HELD_BACK, Attempts
+from ..intake.dates import handed_in_at
 from ..intake.groups import Groups
-from ..notebooks.receipts import handed_in_at, receipt_in
+from ..notebooks.receipts import RECEIPT_FILE, TIMESTAMP_FILE, receipt_in
 
 
 @dataclass
-class Shared:
-    copies: list[str]  # the members who have the hand-in that counts
-    others: list[str] = field(default_factory=list)  # those who have a different one
-
-
 class HandIns:
-    def __init__(
-        self,
-        course: CourseFolder,
-        assignment: str,
-        groups: Groups,
-        is_past_cutoff: Callable[[str, datetime], bool],
-    ) -> None:
-        self._course, self._assignment, self._groups = course, assignment, groups
-        self._is_past_cutoff = is_past_cutoff
-        self._shared: dict[str, Shared] = {}
+    course: CourseFolder
+    assignment: str
+    groups: Groups
+    is_past_cutoff: Callable[[str, datetime], bool]
+    _alike: dict[str, list[list[str]]] = field(default_factory=dict)  # by group
 
-    def shared_by(self, student: str) -> Shared:
-        """The latest of a group's hand-ins counts, unless it missed the cut-off."""
-        if (group := self._groups.of.get(student)) is None:
-            return Shared([student])
-        if group not in self._shared:
-            alike: dict[tuple[str, ...], list[str]] = {}
-            holders = self._holders(student)
-            for member in holders:
-                alike.setdefault(self._content(member) if holders[1:] else (), []).append(member)
-            copies = max(alike.values(), key=self._recency, default=[])
-            self._shared[group] = Shared(copies, [m for m in holders if m not in copies])
-        return self._shared[group]
+    def copies(self, student: str) -> list[str]:
+        """The members who have the hand-in that counts: the latest, unless it was cut off."""
+        return max(self.versions(student), key=self._recency, default=[])
+
+    def versions(self, student: str) -> list[list[str]]:
+        """The members of their group who handed in, with those whose work is the same together."""
+        if (group := self.groups.of.get(student)) is None:
+            return [[student]]
+        if group not in self._alike:
+            alike = defaultdict(list)
+            members = self.groups.members[group]
+            members = [m for m in members if handed_in(self.course, self.assignment, m)]
+            for member in members:
+                alike[self._content(self.of(member).current) if members[1:] else ()].append(member)
+            self._alike[group] = list(alike.values())
+        return self._alike[group]
 
     def work_of(self, student: str, marked: Collection[str]) -> str:
         """Of several copies, one that is `marked` by hand, or graded, stays the one that counts."""
-        copies = self.shared_by(student).copies
+        copies = self.copies(student) if student in self.groups.of else []
         return max(copies, key=lambda m: (m in marked, m in self._graded), default=student)
 
-    def timed_by(self, student: str) -> str:
-        """The member whose hand-in's time counts. No file is read where the times all agree."""
-        members = self._holders(student) if student in self._groups.of else [student]
-        if len(set(map(self._time, members))) > 1:
-            members = self.shared_by(student).copies
-        return self._first(members) if members else student
+    def arrived(self, student: str) -> datetime | None:
+        """When the work that counts first came, from any member and in any attempt."""
+        times = []
+        for member in (copies := self.copies(student)):
+            attempts = self.of(member)
+            try:
+                time = self.to_restore(member) or handed_in_at(attempts.current, attempts.zone)
+            except ValueError as error:
+                raise EigenlabError(str(error)) from error
+            times += [time] if time else []
+        if not copies:
+            return None
+        own = self.of(copies[0])
+        counted = own.by_time()[time] if (time := self.to_restore(copies[0])) else own.current
+        for member in self.groups.with_partners(student):
+            times += [
+                time
+                for time, folder in self.of(member).by_time().items()
+                if time not in times and self._is_same(folder, counted)
+            ]
+        return min(times, default=None)
 
-    def _first(self, members: list[str]) -> str:
-        times = {member: time for member in members if (time := self._time(member))}
-        return min(times, key=times.__getitem__, default=members[0])
+    def to_restore(self, student: str) -> datetime | None:
+        """The time of the attempt that counts, if it is not the one in submitted/."""
+        attempts = self.of(student)
+        if not (time := attempts.time_of(attempts.current)):
+            return None
+        if not (self.is_past_cutoff(student, time) or receipt_in(attempts.current).get(HELD_BACK)):
+            return None
+        times = attempts.by_time()
+        best = max([each for each in times if not self.is_past_cutoff(student, each)] or times)
+        return None if best == time else best
+
+    def of(self, student: str) -> Attempts:
+        return Attempts.of(self.course, self.assignment, student)
 
     def _recency(self, copies: list[str]) -> tuple[bool, float, int, bool]:
-        time = self._time(first := self._first(copies))
-        serial = receipt_in(self._course.path("submitted", self._assignment, first)).get("serial")
+        stored = [self.of(member) for member in copies]
+        times = [time for each in stored if (time := each.time_of(each.current))]
+        in_time = [time for time in times if not self.is_past_cutoff(copies[0], time)]
         return (
-            not (time and self._is_past_cutoff(first, time)),
-            time.timestamp() if time else 0,
-            serial if isinstance(serial, int) else 0,
-            any(member in self._graded for member in copies),
+            bool(in_time or not times),
+            max((time.timestamp() for time in in_time or times), default=0),
+            max(receipt_in(each.current).get("serial", 0) for each in stored),
+            not self._graded.isdisjoint(copies),
         )
 
-    def _holders(self, student: str) -> list[str]:
-        members = self._groups.with_partners(student)
-        return [m for m in members if handed_in(self._course, self._assignment, m)]
+    def _is_same(self, one: Path, other: Path) -> bool:
+        """As they were collected, or as they are now."""
+        is_as_collected = receipt_in(one).get("digest", 0) == receipt_in(other).get("digest")
+        return is_as_collected or self._content(one) == self._content(other)
 
-    def _time(self, student: str) -> datetime | None:
-        with suppress(ValueError):
-            return handed_in_at(self._course.path("submitted", self._assignment, student))
-        return None
-
-    def _content(self, student: str) -> tuple[str, ...]:
+    def _content(self, folder: Path) -> tuple[str, ...]:
         """The same for the same files, whatever they are called."""
-        limit = self._course.limits.file_mb * MB
-        paths = handed_in(self._course, self._assignment, student).values()
+        paths = [
+            p for n, p in files_under(folder).items() if n not in (TIMESTAMP_FILE, RECEIPT_FILE)
+        ]
         try:
-            return tuple(sorted(digest_files({"": path}, limit) for path in paths))
+            return tuple(
+                sorted(digest_files({"": p}, self.course.limits.file_mb * MB) for p in paths)
+            )
         except OSError:
-            return (student,)
+            return (str(folder),)
 
     @cached_property
     def _graded(self) -> set[str]:
-        return set(self._course.students_in("autograded", self._assignment))
+        return set(self.course.students_in("autograded", self.assignment))

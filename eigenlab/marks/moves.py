@@ -1,16 +1,14 @@
-"""Move work that is filed under the wrong student, or under a stand-in for the right one."""
+"""Move work that is filed under the wrong student, or under a name that is no student's."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from ..course.database import transaction
 from ..course.folder import CourseFolder
+from ..course.journal import Change
 from ..files import remove
-from ..intake.attempts import archive_current, archive_of, bring_back
-from ..notebooks.receipts import receipt_in
-from .export import write_csv
+from ..intake.attempts import Attempts
+from .export import sheet_bytes
 from .records import BY_HAND, delete_rows, given_by_hand, hand_over, rows_on
 
 DROPPED_FOLDER = "dropped-marks"
@@ -21,82 +19,53 @@ class Move:
     assignment: str
     old: str
     new: str
-    is_theirs: Callable[[Path], bool] = lambda _: True  # which of the attempts move
-    keeps_marks: bool = False
+    folders: list[Path]  # the attempts that move, as they are stored before any change
+    keeps_marks: bool
 
 
-def folders_of(course: CourseFolder, assignment: str, student: str) -> list[Path]:
-    """Each attempt that is kept, and last the one in submitted/."""
-    kept = sorted(
-        archive_of(course, assignment, student).glob("[!.]*/"), key=lambda p: p.stat().st_ctime_ns
-    )
-    current = course.path("submitted", assignment, student)
-    return [*kept, current] if current.is_dir() else kept
-
-
-def refile(course: CourseFolder, moves: list[Move]) -> list[str]:
-    """Carry out the moves, and say what was done. The caller holds the assignments' locks."""
-    notes, arrivals, vacated = [], [], []
+def carry_out(course: CourseFolder, change: Change, moves: list[Move]) -> list[str]:
+    """Say what was done. The caller holds the assignments' locks."""
+    notes, touched = [], list[Attempts]()
     # All leave before any arrives, since two students may each have the other's.
     for move in moves:
         name, old, new = move.assignment, move.old, move.new
-        current, archive = course.path("submitted", name, old), archive_of(course, name, new)
-        leaving = [folder for folder in folders_of(course, name, old) if move.is_theirs(folder)]
-        for folder in (folder for folder in leaving if folder != current):
-            move_folder(folder, archive / folder.name)
-        if current not in leaving:
-            continue
-        said = f"{new}: has the work for {name} that was filed under {old}"
-        if move.keeps_marks and not course.path("submitted", name, new).exists():
-            with transaction(course) as db:
-                hand_over(db, name, old, new)
-            for step in ("submitted", "autograded"):
-                move_folder(course.path(step, name, old), course.path(step, name, new))
-            notes.append(f"{said}, with its marks")
-        else:
-            copy = _drop_marks(course, name, old)
-            arrivals.append((name, new, archive_current(current, archive)))
-            vacated.append((name, old))
-            notes.append(
-                f"{said}, who loses its marks" + f"; {copy} has those by hand" * bool(copy)
+        source, target = (Attempts.of(course, name, student) for student in (old, new))
+        leaves, touched = source.current in move.folders, [*touched, source, target]
+        for folder in move.folders:
+            target.at(change.edit).keep(folder)
+            remove(
+                change.clear(folder)
+                if folder == source.current
+                else change.edit(source.archive) / folder.name
             )
-        for step in ("submitted", "autograded", "feedback"):
-            _remove_with_empty_parent(course.path(step, name, old))
-        remove(course.step_folder("feedback") / f"{name}.zip")
-    for name, student, attempt in arrivals:
-        if not course.path("submitted", name, student).exists():
-            bring_back(course, name, student, attempt, held=False)
-    for name, student in vacated:
-        own = folders_of(course, name, student)
-        if own and not course.path("submitted", name, student).exists():
-            bring_back(course, name, student, own[-1], held=False)
-            notes.append(f"{student}: their own earlier hand-in for {name} counts again")
+        if not leaves:
+            continue
+        note = f"{new}: has the work for {name} that was filed under {old}"
+        if move.keeps_marks and not change.view(target.current).exists():
+            pass_on(course, change, name, old, new)
+            notes.append(f"{note}, with its marks")
+        else:
+            notes.append(f"{note}, who loses its marks{_drop_marks(course, change, name, old)}")
+        for step in ("autograded", "feedback"):
+            change.clear(course.path(step, name, old))
+        change.clear(course.step_folder("feedback") / f"{name}.zip")
+    for attempts in (each.at(change.edit) for each in touched):
+        if not attempts.current.exists() and (kept := attempts.folders()):
+            times = attempts.by_time()
+            attempts.bring_back(times[max(times)] if times else kept[-1])
     return notes
 
 
-def source_of(folder: Path) -> str:
-    return str(receipt_in(folder).get("source", ""))
+def pass_on(course: CourseFolder, change: Change, assignment: str, old: str, new: str) -> None:
+    """Give `new` the hand-in of `old` as it was graded, with its marks."""
+    hand_over(change.db, assignment, old, new)
+    for step in ("submitted", "autograded"):
+        change.move(course.path(step, assignment, old), course.path(step, assignment, new))
 
 
-def _remove_with_empty_parent(folder: Path) -> None:
-    remove(folder)
-    if folder.parent.is_dir() and not any(folder.parent.iterdir()):
-        folder.parent.rmdir()
-
-
-def move_folder(folder: Path, target: Path) -> None:
-    if folder.exists():
-        remove(target)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        folder.rename(target)
-        _remove_with_empty_parent(folder)
-
-
-def _drop_marks(course: CourseFolder, assignment: str, student: str) -> Path | None:
-    """Return the file that keeps those given by hand, if there were any."""
-    copy = Path(DROPPED_FOLDER, f"{assignment}-{datetime.now():%Y-%m-%d-%H%M%S-%f}.csv")
-    with transaction(course) as db:
-        if rows := given_by_hand(db, assignment, student):
-            write_csv(course.root / copy, BY_HAND, rows)
-        delete_rows(db, rows_on(db, student, assignment))
-    return copy if rows else None
+def _drop_marks(course: CourseFolder, change: Change, assignment: str, student: str) -> str:
+    copy = f"{DROPPED_FOLDER}/{assignment}-{datetime.now():%Y-%m-%d-%H%M%S-%f}.csv"
+    if rows := given_by_hand(change.db, assignment, student):
+        change.clear(course.root / copy).write_bytes(sheet_bytes(Path(copy), [BY_HAND, *rows]))
+    delete_rows(change.db, rows_on(change.db, student, assignment))
+    return f"; {copy} has those by hand" * bool(rows)

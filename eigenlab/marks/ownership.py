@@ -1,177 +1,136 @@
 """Decide whose each file of a download is, and which work on file that shows to be misplaced."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from ..archives import Member
 from ..course.folder import CourseFolder
-from ..intake.downloads import Context, Delivery, Download, recognise
-from ..intake.enrolment import enrol, place_submitters
-from ..intake.facts import Facts
+from ..intake.attempts import Attempts
+from ..intake.downloads import recognise
+from ..intake.enrolment import place_submitters
 from ..intake.groups import read_groups
-from ..intake.people import People, Person, said
-from ..intake.rosters import Roster
-from ..intake.sheets import heading
-from ..lms import system_named
+from ..intake.lms_records import LmsRecord
+from ..intake.people import People, said
+from ..lms import PLAIN
+from ..lms.person import Person
+from ..lms.system import Context, Delivery, System
+from ..lms.table import heading
 from ..notebooks.receipts import receipt_in
-from .moves import Move, folders_of, source_of
+from .moves import Move
 
 
 @dataclass
-class Placing:
-    """Changes `people` and `facts`, and writes nothing."""
+class Ownership:
+    """Changes `people` and `records`, and writes nothing."""
 
     course: CourseFolder
     assignment: str
     people: People
-    facts: dict[str, Facts]
-    system: str = ""
+    records: dict[str, LmsRecord]
+    lms: System = PLAIN
     work: dict[str, list[Delivery]] = field(default_factory=dict)
     unmatched: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     moves: list[Move] = field(default_factory=list)
-    _receipts: dict[str, dict[str, Any]] = field(default_factory=dict)
-    _anonymous: set[str] = field(default_factory=set)  # before this download
 
-    def place(self, members: list[Member], roster: Roster | None, words: Sequence[str]) -> Download:
-        course, people, zone = self.course, self.people, self.course.lateness.zone
-        self._anonymous = set(filter(people.is_anonymous, people.students))
-        waiting = enrol(people, roster) if roster else []
-        listed = [(p, people.owner_of(p.keys[0])) for p in (roster.rows if roster else ())]
-        for person, student in listed:
-            if roster and student and (told := roster.lms.facts(roster, roster.rows[person], zone)):
-                self.facts[student] = told
-        groups = read_groups(course, self.assignment, people, self.facts)
-        context = Context(self.assignment, zone, people, groups.by_heading())
-        download = recognise(members, context)
-        self.system = download.system
+    def __post_init__(self) -> None:
+        self._anonymous = set(filter(self.people.is_anonymous, self.people.students))
 
-        submitters = _by_submitter([d for d in download.deliveries if not d.is_for_group])
-        owners = {person.keys[0]: people.owner_of(person.keys[0]) for person in submitters}
-        self._place_people(submitters, waiting, words)
-        groups = read_groups(course, self.assignment, people, self.facts)
-        for files in _by_submitter([d for d in download.deliveries if d.is_for_group]).values():
-            self._place_group(files, groups.members[files[0].group or ""])
-        self.unmatched += [f"{path}: its name does not say whose it is" for path in download.strays]
-        for person, student in listed:
-            for member in groups.with_partners(student or ""):
-                files = self.work.get(member, [])
-                is_theirs = member == student or any(file.is_for_group for file in files)
-                if roster and files and is_theirs and (text := roster.handed_in(person)):
-                    time = roster.time_in(roster.rows[person], text, zone)
-                    for file in files:
-                        file.time = file.time or time
-
-        self._unmask()
-        for assignment in course.assignments() if words else [self.assignment]:
-            self.moves += self._misplaced(assignment, owners)
-        self.notes += dict.fromkeys([*people.assumptions, *context.notes, *groups.warnings])
-        return download
-
-    def _place_people(
-        self, submitters: dict[Person, list[Delivery]], waiting: list[Person], words: Sequence[str]
-    ) -> None:
-        placed, unplaced = place_submitters(self.people, list(submitters), waiting, words)
-        for student, persons in placed.items():
-            self.work[student] = [file for person in persons for file in submitters[person]]
+    def decide(self, members: list[Member], waiting: list[Person], matches: Sequence[str]) -> bool:
+        """Return whether this is a download at all. `waiting` are a roster's unplaced rows."""
+        course, name, people = self.course, self.assignment, self.people
+        context = Context(
+            name,
+            {path.name.lower() for path in course.path("source", name).iterdir()},
+            read_groups(course, name, people, self.records).by_heading(),
+            people.called,
+            lambda key: people.students.get(people.owners.get(key, "")),
+        )
+        self.lms, deliveries, strays = recognise(members, context)
+        submitters = _by_submitter([d for d in deliveries if not d.is_for_group])
+        former = {people.owners.get(person.keys[0]): person.keys[0] for person in submitters}
+        placed, unplaced = place_submitters(people, list(submitters), waiting, matches)
+        for student, person in placed.items():
+            self.work[student] = submitters[person]
             for file in self.work[student]:
-                if self.people.owner_of(file.person.keys[0]) == student:
-                    file.source = file.person.keys[0]
+                file.source = person.keys[0] * (people.owners.get(person.keys[0]) == student)
                 if file.group is not None:
-                    self.facts.setdefault(student, Facts()).group = file.group
-        advice = f". If it is a group's, list the members in {self._advice}"
-        self.unmatched += [
-            f"{file.member.path}: {reason}" + advice * ("no one" in reason)
-            for person, reason in unplaced.items()
-            for file in submitters[person]
-        ]
+                    self.records.setdefault(student, LmsRecord()).group_name = file.group
+        advice = f". If it is a group's, list the members in {self.lms.advice_on_groups}"
+        for person, why in unplaced.items():
+            self._leave_out(submitters[person], why + advice * ("no one" in why))
+        self.groups = read_groups(course, name, people, self.records)
+        for files in _by_submitter([d for d in deliveries if d.is_for_group]).values():
+            self._place_group(files, files[0].group or "")
+        self.unmatched += [f"{path}: its name does not say whose it is" for path in strays]
+        self._unmask()
+        for assignment in course.assignments() if matches else [name]:
+            self.moves += self._misplaced(assignment, former if assignment == name else {})
+        self.notes += dict.fromkeys([*people.assumptions, *context.notes, *self.groups.warnings])
+        return bool(deliveries)
 
-    @property
-    def _advice(self) -> str:
-        return system_named(self.system).advice_on_groups
+    def _leave_out(self, files: list[Delivery], why: str) -> None:
+        self.unmatched += [f"{file.member.path}: {why}" for file in files]
 
-    def _place_group(self, files: list[Delivery], members: list[str]) -> None:
+    def _place_group(self, files: list[Delivery], group: str) -> None:
         """One member keeps the group's files: the one who has them already, if any does."""
-        group, people = files[0].group or "", self.people
+        people, members, present = self.people, self.groups.members[group], self._receipts
         if not (free := [member for member in members if member not in self.work]):
-            problem = (
-                "each of its members has other files in this download"
-                if members
-                else f"no member is known. Give a --roster, and list them in {self._advice}"
-            )
-            self.unmatched += [f"{f.member.path}: it is {group}'s, but {problem}" for f in files]
+            unknown = f"no member is known. List them in {self.lms.advice_on_groups}"
+            problem = "each of its members has other files here" if members else unknown
+            self._leave_out(files, f"it is {group}'s, but {problem}")
             return
-        holders = [s for s in self._present if self._receipt(s).get("group") == group]
-        keeper = max(free, key=lambda member: (member in holders, member in self._present))
-        self.work[keeper] = files
         # Before the group was known, its name may have been taken for a student's.
-        holders += [
+        having = [
             student
-            for student in self._present
-            if heading(people.name_of(student)) == heading(group)
-            and not people.is_on_roster(student)
+            for student, receipt in present.items()
+            if receipt.get("group") == group
+            or (
+                not people.is_on_roster(student)
+                and heading(people.name_of(student)) == heading(group)
+            )
         ]
-        for old in (holder for holder in dict.fromkeys(holders) if holder not in members):
-            is_groups = _has(_group_of, self._receipt(old).get("group", ""))
-            self.moves.append(Move(self.assignment, old, keeper, is_groups, keeps_marks=True))
+        keeper = max(free, key=lambda member: (member in having, member in present))
+        self.work[keeper] = files
+        for old in (student for student in having if student not in members):
+            folders = Attempts.of(self.course, self.assignment, old).folders()
+            own = [f for f in folders if receipt_in(f).get("group") == present[old].get("group")]
+            self.moves.append(Move(self.assignment, old, keeper, own, keeps_marks=True))
 
     def _unmask(self) -> None:
         """A file keeps its number when anonymous marking ends, which shows whose it was."""
-        people = self.people
-        masked = {self._receipt(s).get("serial"): s for s in self._anonymous}
+        masked = {self._receipts.get(s, {}).get("serial"): s for s in self._anonymous}
         for student, files in self.work.items():
-            for old in {masked.get(file.serial, student) for file in files if file.serial}:
-                for own in list(people.students[old].keys) if old != student else ():
-                    people.give(own, student)
-                if old != student:
-                    self.moves.append(Move(self.assignment, old, student, keeps_marks=True))
+            for old in {masked.get(f.serial, student) for f in files if f.serial} - {student}:
+                for own in list(self.people.students[old].keys):
+                    self.people.give(own, student)
+                folders = Attempts.of(self.course, self.assignment, old).folders()
+                self.moves.append(Move(self.assignment, old, student, folders, keeps_marks=True))
 
-    def _misplaced(self, assignment: str, owners: dict[str, str | None]) -> Iterator[Move]:
-        """`owners` had each key before this download, which an older receipt does not record."""
-        people, had = self.people, {student: key for key, student in owners.items()}
-        for old in self.course.students_in("submitted", assignment):
-
-            def source(folder: Path, old: str = old) -> str:
+    def _misplaced(self, assignment: str, former: dict[str | None, str]) -> Iterator[Move]:
+        """`former` has each student's key before this download, which the first format lacks."""
+        owners, moved = self.people.owners, {move.old for move in self.moves}
+        for old in set(self.course.students_in("submitted", assignment)) - moved:
+            by_key, is_anonymous = defaultdict(list), old in self._anonymous
+            for folder in Attempts.of(self.course, assignment, old).folders():
                 receipt = receipt_in(folder)
-                is_older = "source" not in receipt and receipt.get("system") == self.system
-                is_here = assignment == self.assignment
-                return had.get(old, "") if is_older and is_here else source_of(folder)
-
-            for key in sorted(set(map(source, folders_of(self.course, assignment, old)))):
-                new = people.owner_of(key)
-                is_stand_in = old in self._anonymous
-                if new and new != old and (is_stand_in or people.owner_of(said(key)) == new):
-                    yield Move(assignment, old, new, _has(source, key), is_stand_in)
+                guessed = former.get(old, "") if receipt.get("system") == self.lms.name else ""
+                by_key[str(receipt.get("source", guessed))].append(folder)
+            for key, folders in by_key.items():
+                if (new := owners.get(key, old)) != old and (is_anonymous or said(key) in owners):
+                    yield Move(assignment, old, new, folders, keeps_marks=is_anonymous)
 
     @cached_property
-    def _present(self) -> list[str]:
-        return self.course.students_in("submitted", self.assignment)
-
-    def _receipt(self, student: str) -> dict[str, Any]:
-        if student not in self._receipts:
-            folder = self.course.path("submitted", self.assignment, student)
-            self._receipts[student] = receipt_in(folder)
-        return self._receipts[student]
-
-
-def _has(read: Callable[[Path], object], value: object) -> Callable[[Path], bool]:
-    return lambda folder: read(folder) == value
-
-
-def _group_of(folder: Path) -> str:
-    return str(receipt_in(folder).get("group", ""))
+    def _receipts(self) -> dict[str, dict[str, Any]]:
+        present = self.course.students_in("submitted", self.assignment)
+        return {s: receipt_in(self.course.path("submitted", self.assignment, s)) for s in present}
 
 
 def _by_submitter(deliveries: list[Delivery]) -> dict[Person, list[Delivery]]:
-    persons: dict[tuple[str, str, str], Person] = {}
     files = defaultdict(list)
-    for delivery in deliveries:
-        person = delivery.person
-        files[persons.setdefault((person.keys[0], person.name, person.wanted_id), person)].append(
-            delivery
-        )
-    return files
+    for file in deliveries:
+        files[file.person.keys[0], file.person.name, file.person.wanted_id].append(file)
+    return {own[0].person: own for own in files.values()}

@@ -41,7 +41,9 @@ def rows_on(db: Connection, student: str, assignment: str | None = None) -> Rows
     for table in our_tables(db):
         if not assignment:
             rows.append((table, table.c.student == student))
-        elif "assignment" in table.c and table.name != "eigenlab_lms_fact":  # not about the work
+        elif (
+            "assignment" in table.c and table.name != tables.lms_records.name
+        ):  # not about the work
             rows.append((table, (table.c.student == student) & (table.c.assignment == assignment)))
     return rows if assignment else [*rows, (tables.students, tables.students.c.id == student)]
 

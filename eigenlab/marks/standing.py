@@ -43,7 +43,7 @@ class Standing:
     result: Result = field(default_factory=Result)
     marks: dict[CellName, Mark] = field(default_factory=dict)
     late: Late = field(default_factory=Late)
-    penalty: float = 0
+    full_penalty: float = 0  # `late.percent` of the assignment's points
     attention: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)  # sentences for the student
     adjustment: float = 0
@@ -58,11 +58,23 @@ class Standing:
         return self.status in (Status.GRADED, Status.NEEDS_MARKING)
 
     @property
+    def earned(self) -> float:
+        return sum(mark.points for mark in self.marks.values())
+
+    @property
+    def penalty(self) -> float:
+        """Lateness takes no more than was earned."""
+        return min(max(self.earned, 0), self.full_penalty)
+
+    @property
+    def floor(self) -> float:
+        """What is given back, since no adjustment takes anyone below 0. A marker may."""
+        return max(min(self.earned, 0) - (self.earned - self.penalty + self.adjustment), 0)
+
+    @property
     def score(self) -> float | None:
-        earned = sum(mark.points for mark in self.marks.values())
-        # A marker may give less than nothing, but an adjustment takes no one below 0.
-        total = max(earned - self.penalty + self.adjustment, min(earned, 0))
-        return round(total, 6) if self.has_score else None
+        total = self.earned - self.penalty + self.adjustment + self.floor
+        return round(total, 6) + 0.0 if self.has_score else None
 
     def marks_for(self, exercise: Exercise) -> list[Mark]:
         if not self.marks:  # a mark was given for no hand-in

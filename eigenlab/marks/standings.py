@@ -14,8 +14,8 @@ from ..course.released import Released
 from ..course.tables import INSTRUCTOR, threads
 from ..intake.people import People
 from ..version import __version__
-from .circumstances import add_circumstances, adjust
 from .lateness import LatePolicy
+from .remarks import adjust, describe_hand_in
 from .standing import STATUSES as STATUSES
 from .standing import CellName as CellName
 from .standing import Mark as Mark
@@ -53,10 +53,10 @@ def read_standings(released: Released) -> Standings:
 
     students = {}
     for student in sorted(people.taking(released.name)):
-        holder = policy.hand_ins.work_of(student, marked)
-        standing = Standing(student, people.name_of(student), Status.MISSING, work_of=holder)
-        students[student], result = standing, results.get(holder)
-        if not (key := key_of(holder)):
+        owner = policy.hand_ins.work_of(student, marked)
+        standing = Standing(student, people.name_of(student), Status.MISSING, work_of=owner)
+        students[student], result = standing, results.get(owner)
+        if not (key := key_of(owner)):
             if result:
                 standing.attention.append(
                     "the hand-in has gone from submitted/ since it was graded"
@@ -64,15 +64,15 @@ def read_standings(released: Released) -> Standings:
         elif result and result.fault and result.key == key:
             standing.status = Status.FAILED
             standing.attention.append(f"the grader failed: {result.fault}")
-        elif result and store.is_current(holder, result, key):
-            standing.result, standing.marks = result, marks[holder]
+        elif result and store.is_current(owner, result, key):
+            standing.result, standing.marks = result, marks[owner]
             _assess(standing, released, policy)
         else:
             standing.status = Status.STALE
-        if key and policy.attempt_to_restore(holder):
-            standing = Standing(student, standing.name, Status.STALE, work_of=holder)
+        if key and policy.hand_ins.to_restore(owner):
+            standing = Standing(student, standing.name, Status.STALE, work_of=owner)
             students[student] = standing
-        add_circumstances(standing, policy, marked, bool(key))
+        describe_hand_in(standing, policy, marked, bool(key))
         adjust(standing, released, policy.adjustments.get(student, []))
     for student, cell in (row for row in questions if row.student in students):
         students[student].attention.append(
@@ -89,11 +89,10 @@ def _warnings(released: Released, policy: LatePolicy, students: list[Standing]) 
     if over := [s for s in students if (s.score or 0) > round(released.points, 6)]:
         scores = ", ".join(f"{s.student} ({s.score:g})" for s in over)
         warnings.append(f"Over the maximum of {released.points:g} for {released.name}: {scores}.")
-    untimed = [s for s in students if s.late.is_untimed]
-    flagged = ", ".join(s.student for s in untimed if s.late.description)
-    if flagged or (untimed and policy.due):
+    flagged = ", ".join(s.student for s in students if s.late.is_untimed and s.late.description)
+    if untimed := sum(s.late.is_untimed for s in students):
         warnings.append(
-            f"{len(untimed)} hand-ins for {released.name} have no time, so no penalty was applied."
+            f"{untimed} hand-ins for {released.name} have no time, so no penalty was applied."
             + f" The LMS marked these late: {flagged}." * bool(flagged)
         )
     if older := sum(bool(s.marks) and s.result.version != __version__ for s in students):
@@ -130,10 +129,9 @@ def _assess(standing: Standing, released: Released, policy: LatePolicy) -> None:
                 )
     standing.late = policy.lateness_of(standing.student)
     standing.remarks += standing.late.remarks
-    earned = sum(mark.points for mark in marks.values())
-    standing.penalty = min(max(earned, 0), released.points * standing.late.percent / 100)
+    standing.full_penalty = released.points * standing.late.percent / 100
     if standing.late.needs_attention:
-        standing.attention.append(standing.late.description)
+        standing.attention.append(standing.late.description or "it has no time, so may be late")
 
 
 def marked_by_hand(db: Connection, assignment: str) -> set[str]:

@@ -6,6 +6,7 @@ import shutil
 import uuid
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,8 @@ from ..course.released import Released
 from ..files import MB, copy_files, files_under, replacing
 from ..grading.scores import scores_of
 from ..grading.verdicts import NotebookVerdict, State, Verdict
+from ..intake.dates import handed_in_at
 from ..notebooks.master import Exercise, Master
-from ..notebooks.receipts import handed_in_at
 from ..version import __version__
 
 _VERDICT_FILE = ".verdict.json"
@@ -143,11 +144,11 @@ class Store:
                 self._set_timestamp(db, student)
 
     def _set_timestamp(self, db: Connection, student: str) -> None:
-        with suppress(ValueError):  # the student's status reports it
-            time = handed_in_at(self._course.path("submitted", self._name, student))
+        with suppress(ValueError):  # nbgrader takes a time with no zone for UTC
+            time = handed_in_at(self._course.path("submitted", self._name, student), UTC)
             row = update(tables.submissions)
             row = row.filter_by(assignment_id=self._assignment_id, student_id=student)
-            db.execute(row.values(timestamp=time and time.replace(tzinfo=None)))
+            db.execute(row.values(timestamp=time and time.astimezone(UTC).replace(tzinfo=None)))
 
     def _put(self, db: Connection, student: str, result: Result) -> None:
         db.execute(delete(tables.results).filter_by(assignment=self._name, student=student))

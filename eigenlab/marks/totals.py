@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from .export import Cell, write_csv
+from .export import Cell, write_sheet
 from .standings import Standing, Standings, Status
 from .summary import some
 
@@ -60,7 +60,9 @@ def write_totals(totals: Totals, path: Path) -> None:
         + ["; ".join(t.notes)]
         for t in totals.students
     )
-    write_csv(path, ["student_id", "name", *totals.weights, "total", "total_so_far", "notes"], rows)
+    write_sheet(
+        path, ["student_id", "name", *totals.weights, "total", "total_so_far", "notes"], rows
+    )
 
 
 def _enter(standings: Standings, totals: dict[str, Total]) -> list[str]:

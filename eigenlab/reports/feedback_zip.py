@@ -7,6 +7,7 @@ from itertools import product
 from pathlib import Path, PurePosixPath
 
 from ..files import remove, replacing
+from ..lms import system_named
 from ..marks.lateness import Late
 from ..marks.standings import Standing, Standings, Status
 from ..notebooks.receipts import receipt_in
@@ -33,15 +34,17 @@ def write_feedback_zip(standings: Standings, pages: dict[str, list[Path]]) -> li
     target = course.step_folder("feedback") / f"{assignment}.zip"
     if not sent:
         remove(target)
-        return ["There is no zip: only Canvas, Moodle and Brightspace take feedback in bulk."]
+        return ["There is no zip: the work did not come from a system that takes feedback in bulk."]
     writer = FeedbackWriter(standings)
     with replacing(target) as new, zipfile.ZipFile(new, "w", zipfile.ZIP_DEFLATED) as archive:
         for owner, members in sent.items():
             first = next(member for member in members if member.student in pages)
-            # The pages are all the same. On Canvas each handed-in file has a prefix of its own.
+            # The pages are all the same, but each handed-in file may have its own prefix.
             page, file = max(product(pages[first.student], prefixes[owner]), key=_names_agree)
-            content = writer.page(_for_all(first, members)) if members[1:] else page.read_bytes()
-            archive.writestr(f"{prefixes[owner][file]}{page.name}", content)
+            content = writer.page(_for_all(first, members)).encode() if members[1:] else page.read_bytes()
+            lms = system_named(receipts[owner].get("system"))
+            name, content = lms.feedback_file(file, page.name, content)
+            archive.writestr(f"{prefixes[owner][file]}{name}", content)
 
     systems = " and ".join(sorted({str(receipts[owner].get("system")) for owner in sent}))
     lines = [f"Upload {target.parent.name}/{target.name} to {systems}."]
@@ -55,8 +58,9 @@ def write_feedback_zip(standings: Standings, pages: dict[str, list[Path]]) -> li
     return lines
 
 
-def _names_agree(pair: tuple[Path, str]) -> bool:
-    return PurePosixPath(pair[1]).name.lower().startswith(pair[0].stem.lower())
+def _names_agree(pair: tuple[Path, str]) -> tuple[bool, bool]:
+    name = PurePosixPath(pair[1]).name.lower()
+    return name.endswith((".ipynb", ".zip")), name.startswith(pair[0].stem.lower())
 
 
 def _for_all(standing: Standing, members: list[Standing]) -> Standing:
@@ -67,5 +71,5 @@ def _for_all(standing: Standing, members: list[Standing]) -> Standing:
         return replace(shared, adjustment=standing.adjustment)
     shared.remarks.append("This is the group's mark. Your own, in the gradebook, may differ.")
     if len({member.penalty for member in members}) > 1:
-        shared.penalty, shared.late = 0, Late(description=standing.late.description)
+        shared.full_penalty, shared.late = 0, Late(description=standing.late.description)
     return shared

@@ -1,0 +1,59 @@
+"""The rows of a sheet below their header, whatever file they came from."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from ..errors import EigenlabError
+
+
+@dataclass
+class Row:
+    line: int
+    cells: list[str]
+    raw: str = ""  # as it stands in a text file
+
+    def __getitem__(self, column: int | None) -> str:
+        return self.cells[column].strip() if column is not None and column < len(self.cells) else ""
+
+    def __bool__(self) -> bool:
+        return any(cell.strip() for cell in self.cells)
+
+
+@dataclass(eq=False)
+class Table:
+    name: str
+    header: Row
+    rows: list[Row]
+
+    @cached_property
+    def headings(self) -> list[str]:
+        return [heading(cell) for cell in self.header.cells]
+
+    def column(self, *names: str) -> int | None:
+        return next((self.headings.index(name) for name in names if name in self.headings), None)
+
+    def cell(self, row: Row, *names: str) -> str:
+        return row[self.column(*names)].lstrip("#")
+
+    def counts_rows(self, column: int | None) -> bool:
+        """Whether the column only numbers the rows, and so says nothing of who they are."""
+        return all(
+            number_in(row[column].strip("#.")) == place for place, row in enumerate(self.rows, 1)
+        )
+
+    def error(self, row: Row, problem: str) -> EigenlabError:
+        return EigenlabError(f"{self.name}, line {row.line}: {problem}")
+
+
+@lru_cache(maxsize=4096)
+def heading(text: str) -> str:
+    """A column's name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+def number_in(text: str) -> float | None:
+    """A number with either decimal mark."""
+    is_number = re.fullmatch(r"(\d+|\d*[.,]\d+)([eE][+-]?\d\d?)?", text.strip())
+    return float(text.replace(",", ".")) if is_number else None
