@@ -18,6 +18,7 @@ def small(small_template, tmp_path):
 @pytest.fixture
 def quick(small):
     """The same course, whose `grade()` stores verdicts and runs nothing."""
+    small.configure("c.Lateness.time_zone = 'UTC'")
     return QuickClassroom(small.root, small.assignment)
 
 

@@ -1,6 +1,14 @@
 """One sample class as each learning management system would give it. All the names are made up."""
 
-from .support import RIGHT, zipped
+import io
+import itertools
+import os
+import sys
+
+import openpyxl
+from sqlalchemy import Engine, event
+
+from .support import RIGHT, eigenlab, zipped
 
 WRONG = RIGHT | {"quadruple": "def quadruple(x):\n    return x"}
 
@@ -87,3 +95,56 @@ def collect(room, files, sheet=None, *options):
 
 def snapshot(folder):
     return {p: (p.read_bytes(), p.stat().st_mtime_ns) for p in folder.rglob("*") if p.is_file()}
+
+
+def workbook(*tabs):
+    book = openpyxl.Workbook()
+    for number, rows in enumerate(tabs):
+        tab = book.create_sheet() if number else book.active
+        for row in rows:
+            tab.append(row)
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def worksheet(*rows, due="5 October 2026, 5:00 PM"):
+    """Moodle's, from rows of number, student, time and perhaps a due date and a status."""
+    lines = [
+        '\ufeffIdentifier,"Full name","Email address",Status,"Allow submissions from","Due date",'
+        '"Cut-off date",Grade,"Maximum Grade","Grade can be changed","Last modified (submission)",'
+        '"Last modified (grade)","Feedback comments"'
+    ]
+    for number, student, time, *more in rows:
+        own, status = [*more, None, None][:2]
+        lines.append(
+            f'"Participant {number}","{student.title()} Sample",{student}@example.org,'
+            f'"{status or "Submitted for grading"} -  - ",,"{own or due}",,,100.00,Yes,"{time}",-,'
+        )
+    return "\n".join(lines) + "\n"
+
+
+def moodle_path(number, student):
+    return f"{student.title()} Sample_{number}_assignsubmission_file/work.ipynb"
+
+
+def killed(writes, root, *arguments):
+    """Run a command in a process that dies just before that many writes. Return whether it did."""
+    if child := os.fork():
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 137
+    counter = itertools.count(1)
+
+    def write(*_):
+        if next(counter) == writes:
+            os._exit(137)
+
+    def audit(name, details):
+        is_opening = name == "open" and details[2] & (os.O_WRONLY | os.O_RDWR)
+        if is_opening or name in ("os.rename", "os.remove", "os.rmdir", "os.mkdir"):
+            write()
+
+    try:
+        event.listen(Engine, "commit", write)
+        sys.addaudithook(audit)
+        eigenlab(root, *arguments)
+    finally:
+        os._exit(0)

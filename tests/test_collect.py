@@ -237,3 +237,63 @@ def test_a_damaged_or_unknown_download_is_refused(quick):
         (quick.root / "bad.zip").write_bytes(content)
         assert cause in quick.refuses("collect", "bad.zip")
     assert not (quick.root / "submitted").exists()
+
+
+@pytest.mark.parametrize("first", ["No.", "#", "id"])
+def test_marks_follow_the_people_when_a_roster_is_renumbered(quick, first):
+    def roster(*students):
+        rows = [f"{n},{s.title()} Sample,{s}@example.org," for n, s in enumerate(students, 1)]
+        return "\n".join([f"{first},Name,Email,HW", *rows])
+
+    files = {"abe/work.ipynb": quick.filled(WRONG), "cy/work.ipynb": quick.filled()}
+    collect(quick, files, roster("abe", "bo", "cy"))
+    assert collect(quick, files, roster("bo", "cy"))[0] == 0
+    assert {t.name: t.score for t in quick.grade().values()} == {
+        "Abe Sample": 3,
+        "Bo Sample": None,
+        "Cy Sample": 6,
+    }
+    quick.ok("export", "--into", "sheet.csv", "--output", "out.csv", "--partial")
+    assert (quick.root / "out.csv").read_text() == roster("bo", "cy") + "6.00"
+
+
+@pytest.mark.parametrize(
+    ("sheet", "other"),
+    [
+        ("id,email\n10,bo@example.org", "20 (Bo Sample)"),
+        ("id,name\n10,Bo Sample", "20 (Bo Sample)"),
+        ("id,name\n10,Another Example", "Another Example"),
+        ("id,name,email\n10,Cy Sample,cy@example.org", "Cy Sample"),
+    ],
+)
+def test_a_row_that_fits_two_people_is_refused(quick, sheet, other):
+    files = {"10/work.ipynb": quick.filled()}
+    collect(
+        quick, files, "id,name,email\n10,Abe Sample,abe@example.org\n20,Bo Sample,bo@example.org"
+    )
+    status, output = collect(quick, files, sheet)
+    assert (
+        status == 1
+        and f"sheet.csv, line 2: this row fits both 10 (Abe Sample) and {other}" in output
+    )
+    assert collect(quick, files, "id,name,email\n10,Abe Renamed,abe@example.org")[0] == 0
+    assert [t.name for t in quick.standings().values()] == ["Abe Renamed", "Bo Sample"]
+
+
+def test_a_file_that_canvas_numbered_has_its_own_name_again(quick):
+    names = ["work-1.ipynb", "helpers.py", "helpers-1.py", "data-2.csv", "part-1.txt", "part-2.txt"]
+    collect(quick, {f"zoe_1001_{n}_{name}": name.encode() for n, name in enumerate(names, 50)})
+    assert {p.name: p.read_text() for p in quick.root.glob("submitted/1001/hw/[!.]*")} == {
+        "helpers.py": "helpers-1.py",
+        "data.csv": "data-2.csv",
+        **{name: name for name in names if "helpers" not in name},
+    }
+
+
+def test_folders_that_lie_deeper_are_found_or_refused(quick):
+    files = {"marks.xlsx": b"x", "all/list.xlsx": b"x", "all/hw/abe/work.ipynb": b"{}"}
+    output = collect(quick, files | {"all/hw/zoe/work.ipynb": b"{}"})[1]
+    assert "2 new" in output and "all/list.xlsx: its name does not say" in output
+    files = {f"{folder}/work.ipynb": b"{}" for folder in ("a/cy", "a/di", "b/ed")}
+    assert "several students' folders" in collect(quick, files)[1]
+    assert sorted(quick.standings()) == ["abe", "zoe"]

@@ -98,7 +98,7 @@ def test_those_with_no_ordinary_mark_get_a_page_that_says_why(small):
     with small.gradebook() as gradebook:
         for student in ("away", "on paper"):
             gradebook.add_student(student)
-    rows = ["excused,hw,excused,Ill", "away,hw,excused,Away", "damaged,hw,5,Read by hand", "on paper,hw,7,On paper"]  # fmt: skip
+    rows = ["excused,hw,excused,Ill", "away,hw,excused,Away", "damaged,hw,set 5,Read by hand", "on paper,hw,7,On paper"]  # fmt: skip
     (small.root / "adjustments.csv").write_text("\n".join(["student,assignment,points,reason", *rows]))  # fmt: skip
     small.grade()
     small.ok("feedback")

@@ -116,7 +116,7 @@ def test_named_mistakes_reach_the_student_and_the_report(pca):
         for e in load_bank(bank_files(pca.root, "pca")["standardise"]).entries
         if e.label == "unguarded"
     )
-    pca.configure("c.Lateness.due = {'pca': '2026-10-05'}")
+    pca.configure("c.Lateness.due = {'pca': '2026-10-05'}", "c.Lateness.time_zone = 'UTC'")
     for student in ("sample-1", "sample-2"):
         pca.hand_in_model(student, standardise=entry.source)
     pca.hand_in("sample-2", b"2026-10-06 12:00:00 UTC", "timestamp.txt")

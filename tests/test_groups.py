@@ -2,6 +2,7 @@
 
 import zipfile
 
+import nbformat
 import pytest
 
 from .lms import SHEETS, WRONG, collect
@@ -35,7 +36,9 @@ def test_a_canvas_group_is_graded_once_and_its_page_has_nothing_of_one_members(q
     (quick.root / "adjustments.csv").write_text("student,assignment,points,reason\nzoe,hw,1,Ill\n")
     assert scores(quick) == {"zoe": 10, "d_arcy": 9, "nobody": None}
     ((name, page),) = zipped_pages(quick).items()
-    assert name == "team_1_1001_555_work.html" and "Nearly." in page
+    nbformat.validate(notebook := nbformat.reads(page, 4))  # Canvas names it after their file
+    page = notebook.cells[0].outputs[0].data["text/html"]
+    assert name == "team_1_1001_555_work.ipynb" and "Nearly." in page
     assert "Ill" not in page and "<strong>9</strong>" in page and "may differ" in page
     assert "Nearly." in (quick.root / "feedback/d_arcy/hw/work.html").read_text()
     assert "Adjusted by +1: Ill." in (quick.root / "feedback/zoe/hw/work.html").read_text()
@@ -66,6 +69,14 @@ def test_moodles_group_folders_are_marked_once_and_never_a_participants(quick, f
     assert len(quick.store_verdicts()) == 1 and "left to mark: 1." in quick.ok("status")
     assert scores(quick) == {"zoe": 6, "abe": 6, "cy": None}
     assert sorted(zipped_pages(quick)) == sorted(n.replace(".ipynb", ".html") for n in files)
+
+
+def test_moodles_default_group_shares_its_folder(quick):
+    sheet = worksheet(
+        (1, "zoe", "Submitted", "Default group"), (2, "abe", "Submitted", "Default group")
+    )
+    collect(quick, {"Default group_assignsubmission_file/work.ipynb": quick.filled()}, sheet)
+    assert len(quick.store_verdicts()) == 1 and scores(quick) == {"zoe": 6, "abe": 6}
 
 
 def test_a_moodle_group_that_is_not_known_goes_to_no_one(quick):
@@ -105,7 +116,7 @@ def test_canvas_anonymous_work_is_returned_under_its_ids_and_unmasked_later(quic
     assert "2 hand-ins are anonymous" in collect(quick, files, CANVAS)[1]
     quick.grade()
     quick.mark("anon_Ab3xZ", 4)
-    assert sorted(zipped_pages(quick)) == sorted(n.replace(".ipynb", ".html") for n in files)
+    assert sorted(zipped_pages(quick)) == sorted(files)
     named = {"sämplezoë_1001_55_work.ipynb": quick.filled(), "osampledarcy_1002_56_a.ipynb": b"{}"}
     collect(quick, named)
     quick.grade()

@@ -1,14 +1,16 @@
 """Slip days, cut-offs, adjustments, totals, copied work and next year."""
 
 import csv
+import os
 import shutil
+from datetime import date
 
 import pytest
 
 from eigenlab import Course, EigenlabError
 
-from .lms import SHEETS, WRONG, collect, downloads
-from .support import RIGHT, Classroom, eigenlab
+from .lms import SHEETS, WRONG, collect, downloads, killed, snapshot, workbook
+from .support import RIGHT, Classroom, eigenlab, zipped
 from .verdicts import QuickClassroom
 
 ARRIVALS = {"abe": (1, 11), "zoe": (3, 12), "cy": (1, None)}  # days in October, for hw and hw2
@@ -21,6 +23,7 @@ def term_template(small_template, tmp_path_factory):
     )
     shutil.copytree(room.root / "source/hw", room.root / "source/hw2")
     room.configure("c.Lateness.due = {'hw': '2026-10-01 12:00', 'hw2': '2026-10-10 12:00'}")
+    room.configure("c.Lateness.time_zone = 'UTC'")
     for index, each in enumerate([room, QuickClassroom(room.root, "hw2")]):
         each.ok("release")
         handed = {student: days[index] for student, days in ARRIVALS.items() if days[index]}
@@ -65,7 +68,10 @@ def page(room, student):
 def test_slip_days_are_spent_in_the_order_of_due_dates(term):
     term.configure("c.Lateness.slip_days = 3")
     assert scores(term)["zoe"] == 10 and scores(term, "hw2") == {"abe": 10, "zoe": 9, "cy": None}
-    assert "This used 2 slip days. You have 1 of 3 slip days left." in page(term, "zoe")
+    said = (
+        "This used 2 slip days. Other assignments used 1 slip day. You have 0 of 3 slip days left."
+    )
+    assert said in page(term, "zoe") and "You have 2 of 3 slip days left." in page(term, "abe")
     adjust(term, "zoe,hw,excused,Ill")
     assert scores(term, "hw2")["zoe"] == 10
 
@@ -111,19 +117,73 @@ def test_adjustments_show_with_their_reasons(term):
 @pytest.mark.parametrize(
     ("file", "row", "cause"),
     [
-        ("adjustments", "Sam Sample,hw,1,,", "could be sam1 or sam2"),
-        ("groups", "Sam Sample,hw,,,a", "could be sam1 or sam2"),
-        ("adjustments", "ghost,hw,1,,", "no student is called 'ghost'"),
-        ("groups", "ghost,hw,,,a", "no student is called 'ghost'"),
-        ("adjustments", "sam1,hw,some,,", "neither a number of points nor 'excused'"),
-        ("adjustments", "sam1,,1,,", "which assignment"),
+        ("adjustments", "student,assignment,points/Sam Sample,hw,1", "could be sam1 or sam2"),
+        ("groups", "student,group/Sam Sample,a", "could be sam1 or sam2"),
+        ("adjustments", "student,assignment,points/ghost,hw,1", "no student is called 'ghost'"),
+        ("groups", "student,group/ghost,a", "no student is called 'ghost'"),
+        ("adjustments", "student,assignment,points/sam1,hw,some", "neither a number of points"),
+        ("adjustments", "student,assignment,points/sam1,,1", "which assignment"),
+        ("adjustments", "student,assignment,points,reason/sam1,hw,1,5,Why", "not understood"),
+        ("extensions", "student,homework,days/sam1,hw,1", "'homework', which is not understood"),
+        ("extensions", "student,days,days/sam1,1,2", "not understood"),
+        ("extensions", "id,username,days/sam1,sam2,1", "'sam1' is sam1, but 'sam2' is sam2"),
+        ("groups", "group,student,partner/a,sam1,sam2", "'partner', which is not understood"),
+        ("groups", "group,student/a,sam1,sam2", "not understood"),
+        ("groups", "group,student,member/a,sam1,sam2", "Give each row one student"),
     ],
 )
 def test_a_bad_row_is_named(quick, file, row, cause):
     collect(quick, {"sam1/work.ipynb": b"{}"}, "id,name\nsam1,Sam Sample\nsam2,Sam Sample\n")
-    write(quick, f"{file}.csv", "student,assignment,points,reason,group", row)
-    output = quick.run("status")[1]
-    assert f"{file}.csv, line 2: " in output and cause in output
+    write(quick, f"{file}.csv", *row.split("/"))
+    status, output = quick.run("status")
+    assert f"{file}.csv, line 2: " in output and cause in output and status == ("ghost" not in row)
+
+
+def test_points_give_unreadable_work_no_score_but_a_mark_can_be_set(quick):
+    quick.hand_in("damaged", b"{"), quick.hand_in("whole")
+    adjust(quick, "damaged,hw,+1,For all", "whole,hw,+1,For all, with thanks")
+    assert {s: (t.status, t.score) for s, t in quick.grade().items()} == {
+        "damaged": ("unreadable", None),
+        "whole": ("needs-marking", 7),
+    }
+    assert totals(quick)[0]["damaged"]["total"] == ""
+    adjust(quick, "damaged,hw,+1,For all", "damaged,hw,set 5,Read by hand", "whole,hw,set 2,Oral")
+    assert scores(quick) == {"damaged": 6, "whole": 2}
+
+
+def test_the_sum_can_be_followed(term):
+    term.configure("c.Lateness.percent_per_day = 40")
+    term.mark("zoe", 0)
+    adjust(term, "zoe,hw,-5,Why")
+    zoe = term.standings()["zoe"]
+    sums = zoe.earned, zoe.full_penalty, zoe.penalty, zoe.adjustment, zoe.floor, zoe.score
+    assert sums == (6, 8, 6, -5, 5, 0)
+
+
+def test_the_courses_sheets_may_be_workbooks(term):
+    rows = [["student", "assignment", "points"], ["abe", "hw", -1.5]]
+    (term.root / "adjustments.xlsx").write_bytes(workbook(rows))
+    rows = [["Extensions"], ["student", "due", "notes"], ["zoe", date(2026, 10, 3), "Ill"]]
+    (term.root / "Extensions.xlsx").write_bytes(workbook(rows))
+    assert scores(term) == {"abe": 8.5, "zoe": 10, "cy": 10}
+    assert "line 2: remove that yourself" in eigenlab(term.root, "forget", "abe", "--yes")[1]
+    adjust(term)
+    assert "Keep only one" in term.refuses("status")
+    (term.root / "adjustments.csv").unlink()
+    (term.root / "groups.ods").write_bytes(zipped({"mimetype": b"ods"}))
+    assert "groups.ods cannot be read as a workbook" in term.refuses("status")
+
+
+def test_an_output_is_written_through_a_link_or_a_pipe_and_keeps_its_mode(term):
+    (real := term.root / "real.csv").touch(0o600)
+    (term.root / "link.csv").symlink_to(real)
+    os.mkfifo(term.root / "pipe")
+    reader = os.open(term.root / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+    for name in ("link.csv", "pipe", "real.csv"):
+        term.ok("export", "--output", name)
+        assert real.read_bytes().startswith(b"student_id") and real.stat().st_mode & 0o777 == 0o600
+    assert os.read(reader, 10_000) == real.read_bytes() and (term.root / "link.csv").is_symlink()
+    os.close(reader)
 
 
 def test_totals_leave_out_excused_work_and_wait_for_marking(term):
@@ -188,6 +248,57 @@ def test_forgetting_one_member_leaves_the_group_its_mark(term):
     write(term, "groups.csv", "assignment,group,student", "hw2,pair,abe", "hw2,pair,cy")
     Course(term.root).forget("abe", confirm=True)
     assert scores(term, "hw2") == {"cy": 9, "zoe": 8} and mentions(term.root, "/abe/") == []
+
+
+def contents(root):
+    folders = [root / name for name in ("submitted", "attempts", "autograded")]
+    found = {path: content for f in folders for path, (content, _) in snapshot(f).items()}
+    return {path.relative_to(root): content for path, content in found.items()}
+
+
+def forgetting(room):
+    """The member who has the group's work, its marks and its extension."""
+    room.configure("c.Lateness.due = {'hw': '2026-10-01'}")
+    collect(room, downloads(room)["Blackboard"], SHEETS["Blackboard"].format("", ""))
+    write(room, "groups.csv", "assignment,group,student", "hw,pair,d_arcy", "hw,pair,nobody")
+    write(room, "extensions.csv", "student,assignment,days", "d_arcy,hw,9")
+    room.grade(), room.mark("d_arcy", 4)
+    return ["forget", "d_arcy", "--yes"], {"nobody": 7, "zoe": 2}
+
+
+def unmasking(room):
+    collect(room, {"anon_Ab3xZ_55_work.ipynb": room.filled()}, SHEETS["Canvas"].format("", ""))
+    room.grade(), room.mark("anon_Ab3xZ", 4)
+    (room.root / "new.zip").write_bytes(zipped({"sämplezoë_1001_55_work.ipynb": room.filled()}))
+    return ["collect", "hw", "new.zip"], {"zoe": 10, "d_arcy": None, "nobody": None}
+
+
+def swapping(room):
+    files = {f"{n}-9 - Sam Sample - Oct 5, 2026 926 PM/{n}.ipynb": room.filled() for n in (1, 2)}
+    collect(room, files, "id,name\na,Sam Sample\nb,Sam Sample\n", "--match=1=a", "--match=2=b")
+    room.grade(), room.mark("a", 4)
+    return ["collect", "hw", "download.zip", "--match=1=b", "--match=2=a"], {"a": None, "b": None}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("prepare", [forgetting, unmasking, swapping])
+def test_a_kill_at_any_point_leaves_all_or_nothing_and_a_second_run_finishes(quick, prepare):
+    command, expected = prepare(quick)
+    whole, before = (
+        quick.copy_to(quick.root.parent / "whole"),
+        (scores(quick), contents(quick.root)),
+    )
+    assert eigenlab(whole.root, *command)[0] == 0 and scores(whole) == expected
+    after, seen = (expected, contents(whole.root)), []
+    for writes in range(8, 1000, 19):
+        room = quick.copy_to(quick.root.parent / str(writes))
+        if not killed(writes, room.root, *command):
+            break
+        seen.append([before, after].index((scores(room), contents(room.root))))
+        eigenlab(room.root, *command)
+        assert (scores(room), contents(room.root)) == after
+        assert len(list(room.root.glob("dropped-marks/*"))) == (prepare is swapping)
+    assert seen == sorted(seen) and set(seen) == {0, 1}
 
 
 def test_next_years_course_has_the_teaching_and_no_student(term, tmp_path):

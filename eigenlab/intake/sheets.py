@@ -78,16 +78,15 @@ def _split(path: Path, content: bytes, encoding: str) -> list[Sheet]:
     from bs4.dammit import UnicodeDammit
 
     try:
-        "".encode(encoding or "cp1252")
+        "".encode(named := codecs.lookup(encoding or "cp1252").name)
     except LookupError:
         raise EigenlabError(f"{encoding!r} is not an encoding. Try one such as cp1250.") from None
-    read = UnicodeDammit(content, user_encodings=["utf-8", encoding or "cp1252"])
+    read = UnicodeDammit(content, user_encodings=["utf-8", named])
     text, codec = read.unicode_markup or "", codecs.lookup(read.original_encoding or "utf-8").name
-    if "\0" in text or read.contains_replacement_characters:
-        raise EigenlabError(f"{path} holds bytes that are not text: {_REMEDY}.")
-    mark, doubt = "\ufeff" * bool(read.detector.sniffed_encoding), ""
-    if not codec.startswith("utf") and not (encoding and codec == codecs.lookup(encoding).name):
-        doubt = f"{path} was read as {codec}. If names look wrong, {_REMEDY}."
+    if "\0" in text or read.contains_replacement_characters or not codec.startswith(("utf", named)):
+        raise EigenlabError(f"{path} holds bytes that are not text in {named}: {_REMEDY}.")
+    mark, is_sure = "\ufeff" * bool(read.detector.sniffed_encoding), encoding or codec != named
+    doubt = "" if is_sure else f"{path} was read as {codec}. If names look wrong, {_REMEDY}."
     csv.field_size_limit(MOST_MB * MB)
     lines, sheets = io.StringIO(text, newline="").readlines(), []
     for delimiter in [d for d in ",;\t|" if d == "," or d in text]:

@@ -50,7 +50,11 @@ class Canvas(System):
             "metadata": {},
         }
         cell: dict[str, object] = {"cell_type": "code", "source": "", "execution_count": None}
-        notebook = {"cells": [cell | {"outputs": [shown], "metadata": {}}], "nbformat": 4, "nbformat_minor": 4}
+        notebook = {
+            "cells": [cell | {"outputs": [shown], "metadata": {}}],
+            "nbformat": 4,
+            "nbformat_minor": 4,
+        }
         return handed_in, json.dumps(notebook | {"metadata": {}}).encode()
 
     def owns(self, table: Table) -> bool:

@@ -93,7 +93,7 @@ def _content(roster: Roster, column: int, marks: dict[int, Decimal | str], as_bo
             [marks.get(r.line, r[i]) if i == column else r[i] for i in columns] for r in rows
         )
     writer = csv.writer(text := io.StringIO(), delimiter=sheet.delimiter)
-    writer.writerows([row[i] for i in columns] for row in rows)
+    writer.writerows([row.cells[i] if row[i] else "" for i in columns] for row in rows)
     return (sheet.mark + text.getvalue()).encode(sheet.encoding)
 
 

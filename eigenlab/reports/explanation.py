@@ -139,11 +139,10 @@ def sum_of(standing: Standing, accounts: list[Account], out_of: float) -> list[t
     """The rows below the exercises, which take their points to the mark."""
     rows = [(f"Extra credit for {a.exercise.title}", a.extra_credit) for a in accounts]
     penalty = f"Late penalty: {points_text(standing.late.percent)}% of {points_text(out_of)}"
-    if standing.penalty < out_of * standing.late.percent / 100:
+    if standing.penalty < standing.full_penalty:
         penalty += ", but no more than you earned"
     rows += [(penalty, -standing.penalty), ("Your instructor's adjustment", standing.adjustment)]
-    rest = (standing.score or 0) - sum(a.earned or 0 for a in accounts) - sum(n for _, n in rows)
-    rows.append(("Added back, since an adjustment takes no mark below 0", rest))
+    rows.append(("Added back, since an adjustment takes no mark below 0", standing.floor))
     return [(label, _signed(points)) for label, points in rows if round(points, 6)]
 
 

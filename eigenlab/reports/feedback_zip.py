@@ -41,7 +41,9 @@ def write_feedback_zip(standings: Standings, pages: dict[str, list[Path]]) -> li
             first = next(member for member in members if member.student in pages)
             # The pages are all the same, but each handed-in file may have its own prefix.
             page, file = max(product(pages[first.student], prefixes[owner]), key=_names_agree)
-            content = writer.page(_for_all(first, members)).encode() if members[1:] else page.read_bytes()
+            content = (
+                writer.page(_for_all(first, members)).encode() if members[1:] else page.read_bytes()
+            )
             lms = system_named(receipts[owner].get("system"))
             name, content = lms.feedback_file(file, page.name, content)
             archive.writestr(f"{prefixes[owner][file]}{name}", content)
