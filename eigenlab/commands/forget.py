@@ -200,12 +200,10 @@ class _Search:
 
     def _leave_group(self, policy: LatePolicy, partners: list[str], change: Change) -> None:
         student, name, hand_ins = self._student, policy.assignment, policy.hand_ins
-        due = policy.due_for(student)
-        if due and policy.due and all(policy.own_due(m, policy.due) < due for m in partners):
+        if policy.due and (due := policy.own_due(student, policy.due)) > policy.due:
             for partner in partners:
-                policy.records.setdefault(partner, LmsRecord()).group_due = str(
-                    due.replace(tzinfo=None)
-                )
+                record = policy.records.setdefault(partner, LmsRecord())
+                record.group_due = str(due.astimezone(policy.due.tzinfo).replace(tzinfo=None))
             save_records(change.db, name, policy.records)
         owner = hand_ins.work_of(student, marked_by_hand(change.db, name))
         heir = max(partners, key=lambda m: (m == owner, m in hand_ins.copies(student)))
