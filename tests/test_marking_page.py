@@ -231,6 +231,22 @@ def test_a_question_and_its_reply_are_in_view(page, team):
     expect(page.locator("#inbox")).to_be_hidden()
 
 
+def test_a_change_outlives_a_lost_reply_and_a_reload(room, page, team):
+    visit(page, team[1], "sample-3")
+    page.route("**/mark", lambda route: (route.fetch(), route.abort()), times=1)
+    page.on("dialog", lambda asked: asked.accept())
+    press(page, "1")
+    expect(page.locator("#trouble")).to_contain_text("Not saved")
+    page.route("**/mark", lambda route: route.abort())
+    press(page, "3")
+    page.reload()
+    expect(page.locator("#trouble")).to_contain_text("Not saved")
+    assert by_hand(room) == {"sample-3": 3}
+    page.unroute("**/mark")
+    saved(page)
+    assert by_hand(room) == {"sample-3": 4}
+
+
 def test_leaving_the_rubric_editor_asks_before_edits_are_lost(page, team):
     visit(page, team[1], "sample-3")
     press(page, "e")
