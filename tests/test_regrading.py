@@ -2,6 +2,7 @@
 
 import json
 import signal
+import sqlite3
 import subprocess
 import time
 
@@ -137,12 +138,16 @@ def test_a_mark_by_hand_is_flagged_only_if_its_answer_changed(small):
         assert standing.attention == ["the answer changed after explain was marked"]
 
 
-def test_a_replaced_attachment_goes_back_to_the_marker(small):
+@pytest.mark.parametrize("stored_format", [2, 3])
+def test_a_replaced_attachment_goes_back_to_the_marker(small, stored_format):
     small.hand_in("sample", small.filled(RIGHT | {"explain": "See attached."}))
     small.hand_in("sample", b"first", "answer.pdf")
     small.grade()
     small.mark("sample", 4)
     assert small.grade("--force")["sample"].status == "graded"
+    if stored_format == 2:
+        with sqlite3.connect(small.root / "gradebook.db") as db:
+            db.execute("update eigenlab_result set result = json_remove(result, '$.documents')")
     small.hand_in("sample", b"second", "answer.pdf")
     assert small.grade()["sample"].status == "needs-marking"
 

@@ -1,5 +1,6 @@
 """Store one student's result: the executed notebooks, then the marks in a single transaction."""
 
+import filecmp
 import json
 import os
 import shutil
@@ -15,7 +16,7 @@ from sqlalchemy import Connection, Engine, Table, bindparam, delete, insert, sel
 
 from ..course import tables
 from ..course.database import KEY_FILE
-from ..course.released import Released
+from ..course.released import Released, handed_in
 from ..files import MB, copy_files, files_under, replacing
 from ..grading.scores import scores_of
 from ..grading.verdicts import NotebookVerdict, State, Verdict
@@ -111,6 +112,7 @@ class Store:
         scores = {m.name: scores_of(m, verdict[m.name]) for m in self._released.masters}
         result = _result_of(key, verdict, earlier)
         result.automatic = sum(score or 0 for cells in scores.values() for score in cells.values())
+        was_replaced = not earlier.documents and self._has_replaced_a_document(student)
         # The folder carries the key too, so an interruption between these steps reads as stale.
         self._write_folder(student, key, verdict)
         with self._engine.begin() as db:
@@ -127,7 +129,8 @@ class Store:
                     and (earlier.key != key or earlier.fault)
                 }
                 documents = verdict[master.name].documents
-                if documents and earlier.documents.get(master.name, documents) != documents:
+                before = earlier.documents.get(master.name, documents)
+                if was_replaced or (documents and before != documents):
                     changed |= {e.cells[0].grade_id for e in master.exercises() if e.is_manual}
                 for cell in changed:
                     result.out_of.pop(f"{master.name}/{cell}", None)
@@ -136,6 +139,16 @@ class Store:
                 )
             self._put(db, student, result)
         return result
+
+    def _has_replaced_a_document(self, student: str) -> bool:
+        """Results of format 2 have no digest of these, but their folders have copies."""
+        graded = files_under(self._course.path("autograded", self._name, student))
+        return any(
+            not filecmp.cmp(path, graded[name], shallow=False)
+            for name, path in handed_in(self._course, self._name, student).items()
+            if name in graded.keys() - self._released.support
+            and path.suffix not in (".py", ".ipynb")
+        )
 
     def update_timestamps(self, students: list[str]) -> None:
         """Formgrader takes a hand-in for ungraded if its time differs from the gradebook's."""
