@@ -12,7 +12,7 @@ from nbgrader.apps.api import NbGraderAPI
 from eigenlab import Course
 from eigenlab.course.folder import CourseFolder as Folder
 
-from .lms import SHEETS, WRONG, collect, downloads, snapshot
+from .lms import SHEETS, WRONG, collect, downloads, moodle_path, snapshot, worksheet
 from .support import exercise_cells, notebook_of, zipped
 
 NAMESAKES = (
@@ -297,3 +297,19 @@ def test_folders_that_lie_deeper_are_found_or_refused(quick):
     files = {f"{folder}/work.ipynb": b"{}" for folder in ("a/cy", "a/di", "b/ed")}
     assert "several students' folders" in collect(quick, files)[1]
     assert sorted(quick.standings()) == ["abe", "zoe"]
+
+
+def test_moved_work_counts_if_it_is_the_later_and_a_deleted_hand_in_comes_back(quick):
+    name = "{}-9 - Sam Sample - Oct {}, 2026 926 PM/work.ipynb"
+    early, late = {name.format(11, 5): quick.filled(WRONG)}, {name.format(12, 6): quick.filled()}
+    collect(quick, early | late, NAMESAKES, "--match", "11=sam1", "--match", "12=sam2")
+    collect(quick, late, None, "--match", "12=sam1")
+    assert [standing.score for standing in quick.grade().values()] == [6, None]
+    shutil.rmtree(quick.root / "submitted")
+    assert "1 new" in collect(quick, late)[1] and quick.grade()["sam1"].score == 6
+
+
+def test_another_assignments_worksheet_leaves_no_trace(quick):
+    files, time = {moodle_path(1, "zoe"): quick.filled()}, "5 October 2026, 9:00 AM"
+    assert collect(quick, files, worksheet((7, "zoe", time)))[0] == 1
+    assert "1 new" in collect(quick, files, worksheet((1, "zoe", time)))[1]

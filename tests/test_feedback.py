@@ -1,6 +1,7 @@
 """Feedback explains the marks and gives nothing away. The report adds them up."""
 
 import base64
+import json
 import zipfile
 
 import pytest
@@ -92,7 +93,7 @@ def test_nbgrader_writes_the_same_pages(small):
 @pytest.mark.parametrize(
     ("system", "name"),
     [
-        ("Canvas", "osampledarcy_LATE_1002_55503_work.html"),
+        ("Canvas", "osampledarcy_LATE_1002_55503_work-1.ipynb"),
         ("Moodle", "Zoë Sämple_4711_assignsubmission_file/work.html"),
         ("Brightspace", "397064-2557369 - D'Arcy O'Sample - Oct 6, 2026 1141 PM/work.html"),
         ("Blackboard", None),
@@ -107,7 +108,10 @@ def test_the_zip_is_named_for_bulk_upload(small, system, name):
         return
     with zipfile.ZipFile(small.root / "feedback/hw.zip") as archive:
         assert len(archive.namelist()) == 2
-        assert archive.read(name).decode() == page(small, "zoe" if "Zoë" in name else "d_arcy")
+        sent = archive.read(name).decode()
+    if system == "Canvas":
+        sent = json.loads(sent)["cells"][0]["outputs"][0]["data"]["text/html"]
+    assert sent == page(small, "zoe" if "Zoë" in name else "d_arcy")
 
 
 def test_named_mistakes_reach_the_student_and_the_report(pca):

@@ -1,5 +1,6 @@
 """Groups, anonymous marking and Gradescope's export: work goes to the right people, once."""
 
+import shutil
 import zipfile
 
 import nbformat
@@ -121,6 +122,19 @@ def test_canvas_anonymous_work_is_returned_under_its_ids_and_unmasked_later(quic
     collect(quick, named)
     quick.grade()
     assert scores(quick) == {"zoe": 10, "d_arcy": None, "nobody": None}
+
+
+def test_moodles_blind_marks_go_to_their_students_and_no_number_is_left(quick):
+    collect(
+        quick, {"zoe/x": b""}, "name,email\nZoe Sample,zoe@example.org\nAbe Sample,abe@example.org"
+    )
+    shutil.rmtree(quick.root / "submitted")
+    blind = "Identifier,Status,Grade,Maximum Grade\nParticipant 1,,,10\nParticipant 2,,,10\n"
+    collect(quick, {"Participant_1_assignsubmission_file/work.ipynb": quick.filled()}, blind)
+    quick.grade(), quick.mark("participant-1", 4)
+    sheet = worksheet((1, "zoe", "Submitted", ""), (2, "abe", "No submission", ""))
+    collect(quick, {"Zoe Sample_1_assignsubmission_file/work.ipynb": quick.filled()}, sheet)
+    assert scores(quick) == {"zoe": 10, "abe": None}
 
 
 def test_gradescopes_export_has_its_times_and_groups(quick):

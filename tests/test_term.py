@@ -125,6 +125,8 @@ def test_adjustments_show_with_their_reasons(term):
         ("adjustments", "student,assignment,points/sam1,,1", "which assignment"),
         ("adjustments", "student,assignment,points,reason/sam1,hw,1,5,Why", "not understood"),
         ("extensions", "student,homework,days/sam1,hw,1", "'homework', which is not understood"),
+        ("adjustments", "student,assignment,points,reason/sam1,hw,1,5", "a comma has split 1,5"),
+        ("extensions", "student,days,weeks/sam1,2,1", "not understood"),
         ("extensions", "student,days,days/sam1,1,2", "not understood"),
         ("extensions", "id,username,days/sam1,sam2,1", "'sam1' is sam1, but 'sam2' is sam2"),
         ("groups", "group,student,partner/a,sam1,sam2", "'partner', which is not understood"),

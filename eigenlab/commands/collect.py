@@ -124,6 +124,8 @@ def collect(
             stack.enter_context(course.lock(other))
 
         collected = Collected(owners.lms.name, unmatched=owners.unmatched, notes=owners.notes)
+        if sheet and sheet.has_times and not attempts:  # it may be another assignment's
+            return collected
         with changing(course) as change:
             collected.notes += carry_out(course, change, owners.moves)
             _store(owners, change, attempts, sheet.shift if sheet else timedelta(), collected)
@@ -154,20 +156,21 @@ def _store(
                 note = stored.at(change.edit).add(attempt, owners.lms.name, shift)
             else:
                 note = IS_PAST * stored.at(change.view).is_past(attempt)
-        if note:
-            collected.notes.append(f"{student}: {note}")
+        if not stored.at(change.view).current.exists():  # it was deleted by hand
+            stored.at(change.edit).count_latest()
+        collected.notes += [f"{student}: {note}"] * bool(note)
+        changed = collected.updated if before else collected.new
         is_same = stored.at(change.view).summary() == before
-        (collected.unchanged if is_same else collected.updated if before else collected.new).append(
-            student
-        )
+        (collected.unchanged if is_same else changed).append(student)
 
 
 def _remove_emptied(owners: Ownership, change: Change) -> None:
     """An anonymous id, or a group's name, is no student once its work has gone to a real one."""
     course, people = owners.course, owners.people
-    for old in {move.old for move in owners.moves if move.keeps_marks}:
+    unmasked = {student for student in owners.anonymous if not people.is_anonymous(student)}
+    for old in unmasked | {move.old for move in owners.moves if move.keeps_marks}:
         stored = (Attempts.of(course, name, old).at(change.view) for name in course.assignments())
-        is_real = people.is_on_roster(old) and people.name_of(old)
+        is_real = people.name_of(old) and (people.is_on_roster(old) or old in unmasked)
         if not (is_real or any(each.folders() for each in stored)):
             delete_rows(change.db, rows_on(change.db, old))
             del people.students[old]

@@ -50,6 +50,8 @@ def _adjustment(sheet: CourseSheet, row: Row) -> Adjustment:
         return Adjustment(None, reason)
     if not (parts := _POINTS.match(text)) or (number := number_in(parts["number"])) is None:
         raise sheet.table.error(row, f"{text!r} is neither a number of points nor 'excused'.")
+    if reason.isdecimal():
+        raise sheet.table.error(row, f"a comma has split {text},{reason}. Write a decimal point.")
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", parts["number"]):
         raise sheet.table.error(row, f"{text!r} can be read in two ways. Write it plainly.")
     if not sheet.cell(row, "assignment"):

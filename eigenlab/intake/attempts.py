@@ -183,6 +183,11 @@ class Attempts:
             os.utime(kept, ns=(time.time_ns(),) * 2)
         return kept
 
+    def count_latest(self) -> None:
+        folders, times = self.folders(), self.by_time()
+        if folders and (latest := times[max(times)] if times else folders[-1]) != self.current:
+            self.bring_back(latest)
+
     def bring_back(self, attempt: Path, held: bool = False) -> None:
         """Put a kept attempt in submitted/. `held` says that a later one does not count."""
         self.keep(self.current)

@@ -14,7 +14,7 @@ from .sheets import Sheet, read_sheet
 Columns = dict[str, tuple[str, ...]]  # the headings that each may have
 _STUDENT = (*WHO, "member")
 _ASSIGNMENT = ("assignment", "assignmentid", "assignmentname")
-_NOTES = ("note", "comment", "reason", "why")
+_NOTES = ("note", "comment", "reason", "remark", "why")
 _SHEET_KINDS = "csv|tsv|txt|xlsx|xlsm|xls|ods|numbers"
 
 
@@ -43,9 +43,10 @@ class CourseSheet:
             # A reason with a comma needs no quotes, unless it could be the end of a number.
             if table.headings[-1].startswith(_NOTES) and not row[width - 1].isdecimal():
                 row.cells[width - 1 :] = [",".join(row.cells[width - 1 :]).rstrip(", ")]
+        read |= {0} if table.counts_rows(0) else set()
         for column in sorted(set(range(max(len(r.cells) for r in self.sheet.rows))) - read):
             first, title = next((r for r in table.rows if r[column]), None), table.header[column]
-            if first and not title.lower().startswith(_NOTES) and not table.counts_rows(column):
+            if first and not title.lower().startswith(_NOTES):
                 raise table.error(
                     first,
                     f"{first[column][:40]!r} is under the heading {title!r}, which is not "

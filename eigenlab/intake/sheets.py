@@ -56,7 +56,7 @@ def read_sheet(path: Path, encoding: str, fit: Callable[[Table], int]) -> tuple[
     if (content := path.read_bytes()).startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         sheets = [Sheet(rows, tab) for tab, rows in read_tabs(path).items()]
     else:
-        sheets = _split(path, content, encoding)
+        sheets = _split(path, content, encoding) if content else []
     found = [(s, max(tables, key=fit)) for s in sheets if (tables := _tables(path, s))]
     if not found:
         raise EigenlabError(f"{path} is empty.")

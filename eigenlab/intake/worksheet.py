@@ -25,6 +25,10 @@ class Worksheet:
             and (details := roster.lms.details(roster.table, row))
         }
 
+    @property
+    def has_times(self) -> bool:
+        return any(details.time for _, details in self._rows.values())
+
     def update(self, records: dict[str, LmsRecord]) -> list[str]:
         """Return what the instructor should know."""
         dues = {s: self._time(row, details.due) for s, (row, details) in self._rows.items()}

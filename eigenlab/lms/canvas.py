@@ -6,6 +6,7 @@ import re
 import zipfile
 from collections import defaultdict
 from dataclasses import replace
+from functools import lru_cache
 
 from ..archives import Member
 from .person import Person, key, letters_of, person_with
@@ -89,8 +90,9 @@ class Canvas(System):
         return super().needs(table)[0], list(filter(None, [_points_row(table)]))
 
 
+@lru_cache(maxsize=1)
 def _points_row(table: Table) -> Row | None:
-    return next((r for r in table.rows[:3] if "pointspossible" in map(heading, r.cells[:2])), None)
+    return next((row for row in table.rows if "pointspossible" in map(heading, row.cells)), None)
 
 
 def _unnumbered(files: list[Delivery], name: str, context: Context) -> list[Delivery]:

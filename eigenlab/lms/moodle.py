@@ -124,8 +124,8 @@ def _columns_in_order(table: Table) -> dict[str, int]:
     header, rows = table.header, table.rows
     first = next(column for column in range(len(header.cells)) if header[column])
     times = [i for i in range(first, len(header.cells)) if header[i].endswith((")", "）"))][-2:]
-    words = {found and found[1] for found in (_PARTICIPANT.fullmatch(row[first]) for row in rows)}
-    if len(times) < 2 or len(words) != 1 or None in words:
+    found = (_PARTICIPANT.fullmatch(row[first]) for row in rows)
+    if len(times) < 2 or len(words := {each and each[1] for each in found}) != 1 or None in words:
         return {}
     values = {i: {row[i] for row in rows} for i in range(first + 2, times[0])}
     fixed = [i for i, (v, *more) in values.items() if not more and (number_in(v) or "\n" in v)]

@@ -15,7 +15,8 @@ class Row:
     raw: str = ""  # as it stands in a text file
 
     def __getitem__(self, column: int | None) -> str:
-        return self.cells[column].strip() if column is not None and column < len(self.cells) else ""
+        text = self.cells[column] if column is not None and column < len(self.cells) else ""
+        return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
 
     def __bool__(self) -> bool:
         return any(cell.strip() for cell in self.cells)

@@ -26,19 +26,14 @@ class Move:
 def carry_out(course: CourseFolder, change: Change, moves: list[Move]) -> list[str]:
     """Say what was done. The caller holds the assignments' locks."""
     notes, touched = [], list[Attempts]()
-    # All leave before any arrives, since two students may each have the other's.
     for move in moves:
         name, old, new = move.assignment, move.old, move.new
         source, target = (Attempts.of(course, name, student) for student in (old, new))
-        leaves, touched = source.current in move.folders, [*touched, source, target]
+        touched += [source, target]
         for folder in move.folders:
             target.at(change.edit).keep(folder)
-            remove(
-                change.clear(folder)
-                if folder == source.current
-                else change.edit(source.archive) / folder.name
-            )
-        if not leaves:
+            remove(change.edit(source.archive) / folder.name)
+        if source.current not in move.folders:
             continue
         note = f"{new}: has the work for {name} that was filed under {old}"
         if move.keeps_marks and not change.view(target.current).exists():
@@ -46,13 +41,12 @@ def carry_out(course: CourseFolder, change: Change, moves: list[Move]) -> list[s
             notes.append(f"{note}, with its marks")
         else:
             notes.append(f"{note}, who loses its marks{_drop_marks(course, change, name, old)}")
-        for step in ("autograded", "feedback"):
+        for step in ("submitted", "autograded", "feedback"):
             change.clear(course.path(step, name, old))
         change.clear(course.step_folder("feedback") / f"{name}.zip")
-    for attempts in (each.at(change.edit) for each in touched):
-        if not attempts.current.exists() and (kept := attempts.folders()):
-            times = attempts.by_time()
-            attempts.bring_back(times[max(times)] if times else kept[-1])
+    # All have left by now, which matters where two students each had the other's.
+    for attempts in touched:
+        attempts.at(change.edit).count_latest()
     return notes
 
 

@@ -37,7 +37,7 @@ class Ownership:
     moves: list[Move] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._anonymous = set(filter(self.people.is_anonymous, self.people.students))
+        self.anonymous = set(filter(self.people.is_anonymous, self.people.students))
 
     def decide(self, members: list[Member], waiting: list[Person], matches: Sequence[str]) -> bool:
         """Return whether this is a download at all. `waiting` are a roster's unplaced rows."""
@@ -102,7 +102,7 @@ class Ownership:
 
     def _unmask(self) -> None:
         """A file keeps its number when anonymous marking ends, which shows whose it was."""
-        masked = {self._receipts.get(s, {}).get("serial"): s for s in self._anonymous}
+        masked = {self._receipts.get(s, {}).get("serial"): s for s in self.anonymous}
         for student, files in self.work.items():
             for old in {masked.get(f.serial, student) for f in files if f.serial} - {student}:
                 for own in list(self.people.students[old].keys):
@@ -114,7 +114,7 @@ class Ownership:
         """`former` has each student's key before this download, which the first format lacks."""
         owners, moved = self.people.owners, {move.old for move in self.moves}
         for old in set(self.course.students_in("submitted", assignment)) - moved:
-            by_key, is_anonymous = defaultdict(list), old in self._anonymous
+            by_key, is_anonymous = defaultdict(list), old in self.anonymous
             for folder in Attempts.of(self.course, assignment, old).folders():
                 receipt = receipt_in(folder)
                 guessed = former.get(old, "") if receipt.get("system") == self.lms.name else ""

@@ -12,6 +12,7 @@ RECEIPT_FILE = ".receipt.json"
 
 def receipt_in(folder: Path) -> dict[str, Any]:
     """What `collect` noted about the hand-in."""
-    with suppress(OSError, ValueError, TypeError, RecursionError):
-        return dict(json.loads((folder / RECEIPT_FILE).read_bytes()))
+    with suppress(OSError, ValueError, TypeError, OverflowError, RecursionError):
+        receipt = dict(json.loads((folder / RECEIPT_FILE).read_bytes()))
+        return receipt | {"serial": int(receipt.get("serial", 0))}
     return {}
