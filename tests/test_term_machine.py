@@ -111,7 +111,9 @@ class TermMachine(RuleBasedStateMachine):
         uploads, overrides = (
             {s: each[s] for s in self.term.students if s in each} for each in (uploads, overrides)
         )
-        if uploads:
+        if uploads and len(overrides) == len(self.term.students):  # as if the class's date moved
+            self.refused("make the two dates agree", *self.download(assignment, uploads, overrides))
+        elif uploads:
             command = self.download(assignment, uploads, overrides)
             self.run(
                 *command,
@@ -137,8 +139,8 @@ class TermMachine(RuleBasedStateMachine):
         for number, work, hours in new:
             self.clock[assignment] += timedelta(hours=hours, minutes=1)
             uploads[self.pick(number)] = self.clock[assignment], work
-        if override and (student := self.pick(override[0])) != self.term.students[0]:
-            overrides[student] = DUE[assignment] + override[1] * DAY
+        if override:
+            overrides[self.pick(override[0])] = DUE[assignment] + override[1] * DAY
         self.downloads.append(copy.deepcopy((assignment, uploads, overrides)))
         if is_collected:
             self.collect(self.downloads[-1], kill)
