@@ -1,21 +1,21 @@
 """Show how one student's mark came about, hidden tests included."""
 
-import json
 from argparse import ArgumentParser
 from dataclasses import dataclass, field
 from textwrap import indent
 from typing import Any
 
-from ..course import tables
-from ..course.database import transaction
 from ..course.folder import CourseFolder
 from ..course.released import Released
 from ..errors import EigenlabError
-from ..grading.verdicts import NotebookVerdict
+from ..grading.verdicts import NotebookVerdict, TestResult
+from ..marking.answers import graded_cells
 from ..marking.earned import Earned, items_earned
-from ..marks.standings import Standing, Standings, cell_query, read_standings
+from ..marking.questions import questions_of
+from ..marks.standings import Standing, Standings, read_standings
 from ..marks.store import stored_verdict
-from ..notebooks.master import Exercise, Master, MasterCell, Role
+from ..notebooks.master import Exercise, Role
+from ..reports.explanation import Explainer, sum_of
 from ._shared import add_assignment, say
 
 
@@ -49,21 +49,11 @@ def main(**options: Any) -> None:
     name = f" ({standing.name})" if standing.name else ""
     say(f"{standing.student}{name}, {options['assignment']}: {standing.status}")
     if standing.score is not None:
-        earned = sum(mark.points for mark in standing.marks.values())
-        terms = [f"{earned:g} earned", *[f"- {standing.penalty:g} late"] * bool(standing.penalty)]
-        terms += [f"{standing.adjustment:+g} adjusted"] * bool(standing.adjustment)
+        rows = sum_of(standing, [], explanation.out_of)
+        terms = [f"{standing.earned:g} earned", *(f"{points} ({why})" for why, points in rows)]
         say(f"  {' '.join(terms)} = {standing.score:g} / {explanation.out_of:g}")
-    if standing.penalty:
-        say(
-            f"  The penalty is {standing.late.percent:g}% of {explanation.out_of:g}, "
-            "and never more than was earned."
-        )
-    notes = [
-        standing.late.description,
-        *standing.remarks,
-        *standing.attention,
-        *standing.result.repairs,
-    ]
+    notes = [standing.late.description, *standing.remarks, *standing.attention]
+    notes += standing.result.repairs
     say(*(f"  {note}" for note in dict.fromkeys(notes) if note))
     for each in explanation.exercises:
         points = "not marked yet, out of" if each.points is None else f"{each.points:g} /"
@@ -71,14 +61,9 @@ def main(**options: Any) -> None:
         is_brief = options["exercise"] is None and (is_full or each.points is None)
         say("\n" * (not is_brief) + f"{each.exercise.title}: {points} {each.exercise.points:g}")
         if not is_brief:
-            _in_full(each)
-
-
-def _in_full(explained: Explained) -> None:
-    blocks = {"As it was graded": explained.answer, **explained.failures}
-    for title, text in blocks.items():
-        say(f"  {title}:", indent(text.expandtabs(4), "    "))
-    say(*(indent(remark, "  ") for remark in explained.remarks), "")
+            for title, text in {"As it was graded": each.answer, **each.failures}.items():
+                say(f"  {title}:", indent(text.expandtabs(4), "    "))
+            say(*(indent(remark, "  ") for remark in each.remarks), "")
 
 
 def explain(
@@ -91,31 +76,22 @@ def explain(
     explanation = Explanation(standing, released.points)
     if not standing.marks:
         return explanation
-    verdict = stored_verdict(released, standing.work_of)
-    with transaction(course) as db:
-        query = cell_query(tables.comments, assignment, tables.comments.c.manual_comment)
-        rows = db.execute(query.where(tables.submissions.c.student_id == standing.work_of))
-        comments = {(notebook, cell): text for _, notebook, cell, text in rows if text}
+    verdict, questions = stored_verdict(released, standing.work_of), questions_of(released)
     items = items_earned(released, standing.work_of)[standing.work_of]
-    folder = course.path("autograded", assignment, standing.work_of)
-    for master in released.masters:
-        cells = {
-            c["id"]: c for c in json.loads((folder / f"{master.name}.ipynb").read_bytes())["cells"]
-        }
-        for each in (each for each in chosen if each.notebook == master.name):
-            answer = _answer_cell(master, each)
-            source = "".join(cells[answer.id]["source"]) if answer else ""
-            explained = Explained(each, standing.points_for(each), source)
-            _add_tests(explained, standing, cells, verdict.get(master.name, NotebookVerdict()))
-            if earned := items.get((master.name, each.cells[0].grade_id)):
-                explained.remarks += _rubric_lines(earned)
-            named = {cell.grade_id for cell in [*each.cells, *filter(None, [answer])]}
-            explained.remarks += [
-                f"The marker's comment: {text}"
-                for (notebook, cell), text in comments.items()
-                if notebook == master.name and cell in named
-            ]
-            explanation.exercises.append(explained)
+    for account in (a for a in Explainer(standings).accounts(standing) if a.exercise in chosen):
+        each, notebook = account.exercise, account.exercise.notebook
+        cells = {c["id"]: c for c in graded_cells(released, standing.work_of, notebook)}
+        question = questions[notebook, each.cells[0].grade_id]
+        answer = question.master.answer_tested_by(question.graded) or question.answered_in
+        source = "".join(cells[answer.id]["source"]) if answer else ""
+        explained = Explained(each, standing.points_for(each), source)
+        _add_tests(explained, standing, cells, verdict.get(notebook, NotebookVerdict()))
+        if account.cause:
+            explained.remarks.append(f"{account.cause}\n{account.finding}".strip())
+        if earned := items.get(question.name):
+            explained.remarks += _rubric_lines(earned)
+        explained.remarks += [f"The marker's comment: {text}" for text in account.comments]
+        explanation.exercises.append(explained)
     return explanation
 
 
@@ -141,14 +117,6 @@ def _exercises(released: Released, text: str | None) -> list[Exercise]:
     return chosen
 
 
-def _answer_cell(master: Master, exercise: Exercise) -> MasterCell | None:
-    first = exercise.cells[0]
-    if first.role != Role.TEST:
-        return first if first.is_for_student else None
-    above = [cell for cell in master.cells[: master.cells.index(first)] if cell.role == Role.ANSWER]
-    return master.answer_tested_by(first) or (above[-1] if above else None)
-
-
 def _rubric_lines(earned: Earned) -> list[str]:
     return [
         *(f"Earned {item.points:g}: {item.text}" for item in earned.ticked),
@@ -164,15 +132,11 @@ def _add_tests(
     exercise = explained.exercise
     for cell, mark in zip(exercise.cells, standing.marks_for(exercise), strict=True):
         if cell.role == Role.TEST and (mark.automatic or 0) < cell.points:
-            result = verdict.tests.get(cell.grade_id)
-            # A result that an older Eigenlab stored is in the graded notebook alone.
+            # The first format kept a failure in the graded notebook alone.
             shown = [line for o in cells[cell.id]["outputs"] for line in o.get("traceback", [])]
-            why = (
-                result.failure or f"Partial credit: {result.value}" if result else "\n".join(shown)
-            )
-            explained.failures[f"{cell.grade_id} ({mark.automatic or 0:g} of {cell.points:g})"] = (
-                why
-            )
+            result = verdict.tests.get(cell.grade_id, TestResult("\n".join(shown)))
+            title = f"{cell.grade_id} ({mark.automatic or 0:g} of {cell.points:g})"
+            explained.failures[title] = result.failure or f"Partial credit: {result.value}"
         if mark.by_hand:
             how = "overruled" if cell.role == Role.TEST else "marked"
             explained.remarks.append(
@@ -180,12 +144,7 @@ def _add_tests(
                 + f", with {mark.extra_credit:g} of extra credit" * bool(mark.extra_credit)
                 + ", and waits to be marked again" * mark.is_open
             )
-    mistake = standing.result.mistake_in(exercise)
-    if found := "\n  ".join(filter(None, [mistake.get("cause"), mistake.get("finding")])):
-        explained.remarks.append(f"The cause: {found}")
-    used = [
-        name for name in verdict.stand_ins if name != exercise.name and name in explained.answer
-    ]
+    used = [n for n in verdict.stand_ins if n != exercise.name and n in explained.answer]
     explained.remarks += [f"The model {name} stood in for the student's own." for name in used]
     if exercise.name in verdict.stand_ins:
         explained.remarks.append("The model stood in for this function in later exercises.")
