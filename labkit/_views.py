@@ -9,10 +9,6 @@ from . import _plain
 from .outcomes import Function, Parts, arguments_of, numbers
 
 
-def _values(parts: Parts, *_: Any) -> Parts:
-    return parts
-
-
 def _either_sign(parts: Parts, *_: Any) -> Parts:
     """Flip each direction so that its largest entry is positive, and its scores with it."""
     leader = parts.get("eigenvectors", next(iter(parts.values())))
@@ -81,7 +77,7 @@ def _shuffled(parts: Parts, function: Function, example: dict[str, Any]) -> Part
 
 
 VIEWS: dict[str, Callable[..., Parts]] = {
-    "values": _values,
+    "values": lambda parts, *_: parts,
     "either-sign": _either_sign,
     "finite-non-negative": _finite_non_negative,
     "shuffled": _shuffled,

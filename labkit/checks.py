@@ -81,12 +81,10 @@ def runs_your_function(given: Function) -> Function:
     return run
 
 
-def _gives_nothing(function: object, name: str) -> bool:
+def _gives_nothing(function: Any, name: str) -> bool:
     """Whether the function fails even to give a result on its first, ordinary example."""
     exercise = exercises()[name]
     example = exercise["examples"][0]
-    if not callable(function):
-        return True
     trouble = observe(as_written(function), exercise, example).trouble
     return bool(trouble) and trouble != example["expected"].get("trouble")
 

@@ -183,14 +183,12 @@ def _diagnose(function: Function, name: str, explain: bool) -> Diagnosis:
     if all(outcome.error == "NotImplementedError" for outcome in seen):
         return _unfinished(function, name) or Diagnosis("blank", "not attempted yet.")
 
-    finding = describe(function, exercise, wrong.example, wrong.expected, wrong.seen)
-    if (trouble := wrong.seen.trouble) in _GENERAL_CAUSES and not (
-        wrong.expected.error and trouble == "no-return"
-    ):
+    finding = describe(function, exercise, wrong)
+    trouble = wrong.seen.trouble
+    if trouble == "endless" or (trouble == "no-return" and not wrong.expected.error):
         is_passed_on = trouble == "no-return" and _ends_by_returning(function)
-        return Diagnosis(
-            trouble, finding, _RETURNS_NONE if is_passed_on else _GENERAL_CAUSES[trouble]
-        )
+        cause = _RETURNS_NONE if is_passed_on else _GENERAL_CAUSES[trouble]
+        return Diagnosis(trouble, finding, cause)
     if variable := _notebook_data_read_by(function, exercise):
         return Diagnosis("global", f"{finding}\n  It reads {variable}.", _GENERAL_CAUSES["global"])
     known = _known_cause(exercise, seen, [attempt.expected for attempt in attempts])

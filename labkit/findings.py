@@ -7,33 +7,21 @@ from typing import Any
 import numpy as np
 
 from . import _plain
-from .outcomes import Function, Outcome, arguments_of
+from ._causes.inquiry import Attempt
+from .outcomes import Function, Outcome
 
 
-def describe(
-    function: Function,
-    exercise: dict[str, Any],
-    example: dict[str, Any],
-    expected: Outcome,
-    seen: Outcome,
-) -> str:
+def describe(function: Function, exercise: dict[str, Any], attempt: Attempt) -> str:
     """A headline, then the input, what was expected and what came back."""
-    headline, wanted, got = _difference(function, exercise, example, expected, seen)
-    given = "\n".join(
-        _hanging(f"{name} = ", _shown(value)) for name, value in arguments_of(example).items()
-    )
+    headline, wanted, got = _difference(function, exercise, attempt)
+    given = "\n".join(_hanging(f"{n} = ", _shown(value)) for n, value in attempt.arguments.items())
     rows = [("Given:    ", given), ("Expected: ", wanted), ("Got:      ", got)]
     details = "\n".join(_hanging(label, text) for label, text in rows if text)
-    return f"on {example['about']}, {headline}.\n{textwrap.indent(details, '  ')}"
+    return f"on {attempt.example['about']}, {headline}.\n{textwrap.indent(details, '  ')}"
 
 
-def _difference(
-    function: Function,
-    exercise: dict[str, Any],
-    example: dict[str, Any],
-    expected: Outcome,
-    seen: Outcome,
-) -> tuple[str, str, str]:
+def _difference(function: Function, exercise: dict[str, Any], attempt: Attempt) -> tuple[str, ...]:
+    example, expected, seen = attempt.example, attempt.expected, attempt.seen
     wanted = f"a {expected.error}" if expected.error else ", ".join(exercise["returns"])
     if expected.data:
         wanted = _shown(_plain.restored(expected.data["the result"]))

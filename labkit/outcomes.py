@@ -4,6 +4,7 @@ import contextlib
 import io
 import sys
 import time
+import traceback
 import warnings
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
@@ -167,11 +168,8 @@ def _form_of(value: Any) -> str:
 
 
 def _raised(error: BaseException, function: Function, asked_for: str) -> Outcome:
-    line, entry = 0, error.__traceback__
-    while entry:
-        if entry.tb_frame.f_code is getattr(function, "__code__", None):
-            line = entry.tb_lineno
-        entry = entry.tb_next
+    own, steps = getattr(function, "__code__", None), traceback.walk_tb(error.__traceback__)
+    line = [0, *(number for frame, number in steps if frame.f_code is own)][-1]
     # A subclass of the error that was asked for is as good.
     names = [cls.__name__ for cls in type(error).__mro__]
     name = asked_for if asked_for in names else names[0]
@@ -195,19 +193,16 @@ def watched(function: Function, seconds: float = 0.7) -> Iterator[None]:
 @contextlib.contextmanager
 def _stopping_endless_loops(function: Function, seconds: float) -> Iterator[None]:
     notebook = getattr(as_written(function), "__globals__", None)
-    deadline = time.process_time() + seconds
-    steps = 0
+    start, steps = time.process_time(), 0
 
     def trace(frame: FrameType, event: str, _: Any) -> Any:
         nonlocal steps
-        if frame.f_globals is not notebook:
-            return None
-        frame.f_trace_opcodes = True  # `while True: pass` never starts a new line
-        steps += 1
-        # Counting steps as well keeps a slow first import from looking like a loop.
-        if steps % 5000 == 0 and time.process_time() > deadline:
+        is_own = frame.f_trace_opcodes = frame.f_globals is notebook  # for `while True: pass`
+        steps += is_own
+        # Until many steps are the student's own, the time may have gone on a slow first import.
+        if time.process_time() - start > (seconds if steps > 7000 * seconds else 40 * seconds):
             raise StillRunning
-        return trace
+        return trace if is_own else None
 
     previous = sys.gettrace()
     sys.settrace(trace)

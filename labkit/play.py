@@ -22,7 +22,7 @@ _SLIDER = """<div><label hidden data-lm-suppress-shortcuts="true">{label}
 <input type="range" max="{last}" value="{start}" data-frames="{frames}"
  style="width: min(60%, 28em); vertical-align: middle" oninput="this.closest('div').lastChild.src =
  'data:image/png;base64,' + this.dataset.frames.split(' ')[this.value]"><br></label
-><img src="data:image/png;base64,{still}" alt="A figure that follows {label}"
+><img src="data:image/png;base64,{still}" alt="A figure that the slider moves"
  onload="this.previousSibling.hidden = false"></div>"""
 
 
@@ -85,7 +85,7 @@ def turn_the_camera(
         right.title.set_text(f"At {degrees}° the variance is {variance:.3f}")
         return [dots, marker, right.title]
 
-    _show(figure, move, "the turn", angles, 30)
+    _show(figure, move, "turn", angles, 30)
 
 
 def rebuild_a_digit(
@@ -96,7 +96,7 @@ def rebuild_a_digit(
     figure = Figure((9, 2.8))
     above, below = figure.subplots(2, gridspec_kw={"left": 0.02, "right": 0.98, "bottom": 0.1})
     strip = draw_images(above, images[:10], [""] * 10)
-    draw_images(below, images[:10], range(10))
+    draw_images(below, images[:10], [f"image {number}" for number in range(10)])
     below.set_title("The originals")
 
     def move(k: int) -> list[Any]:
@@ -107,7 +107,7 @@ def rebuild_a_digit(
 
     most = eigenvectors.shape[1]
     ks = [*range(min(10, most)), *range(10, min(50, most), 5), *range(50, most, 25), most]
-    _show(figure, move, "the components, k", ks, min(10, most))
+    _show(figure, move, "components, k", ks, min(10, most))
 
 
 def watch_the_strokes(snapshots: Mapping[int, tuple[Any, Any]], images: np.ndarray) -> None:
@@ -134,4 +134,4 @@ def watch_the_strokes(snapshots: Mapping[int, tuple[Any, Any]], images: np.ndarr
         rows[0].title.set_text(f"The components after step {step}, each at full contrast")
         return [*strips[:2], rows[0].title]
 
-    _show(figure, move, "the step", steps, steps[len(steps) // 2])
+    _show(figure, move, "step", steps, steps[len(steps) // 2])

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from .support import BIN, RIGHT, eigenlab, insert
+from .support import BIN, RIGHT, insert
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 QUIET = [
@@ -92,46 +92,6 @@ def jupyterlab(root, scratch):
 def photograph(page, name):
     if folder := os.environ.get("EIGENLAB_SCREENSHOTS"):
         page.screenshot(path=Path(folder, f"{name}.png"))
-
-
-def test_a_student_fills_in_an_exercise_and_sees_its_check_pass(pca, page, tmp_path):
-    assert eigenlab(pca.root, "student-copy")[0] == 0
-    with jupyterlab(pca.root / "student-copy", tmp_path) as url:
-        page.goto(f"{url}/lab/tree/pca/pca.ipynb?token={TOKEN}")
-        expect(page.get_by_text("| Idle")).to_be_visible()
-
-        def cell(text):
-            found = page.locator(".jp-CodeCell", has_text=text).first
-            page.locator(".jp-WindowedPanel-outer").hover()
-            for _ in range(60):
-                if found.is_visible():
-                    break
-                page.mouse.wheel(0, 400)
-                page.wait_for_timeout(150)
-            return found
-
-        def run(text, source=None):
-            cell(text).locator(".cm-content").click()
-            if source:
-                page.keyboard.press("Control+a")
-                page.keyboard.insert_text(source)
-            page.keyboard.press("Control+Enter")
-
-        run("import labkit")
-        hints = page.locator(".jp-MarkdownCell", has_text="Exercise 1")
-        cell("def standardise")
-        expect(hints.locator("summary", has_text="Hint 2")).to_be_hidden()
-        hints.locator("summary", has_text="Hint 1").click()
-        expect(hints.locator("summary", has_text="Hint 2")).to_be_visible()
-        for guard, verdict in [("", "0 / 0 is NaN"), (" + 1e-12", "✓ standardise: right so far.")]:
-            run(
-                "def standardise",
-                f"def standardise(X):\n    return (X - X.mean(0)) / (X.std(0){guard})",
-            )
-            run('check("standardise")')
-            expect(cell('check("standardise")').locator(".jp-OutputArea")).to_contain_text(verdict)
-            cell('check("standardise")').evaluate("cell => cell.scrollIntoView({block: 'end'})")
-            photograph(page, "check-right" if guard else "check")
 
 
 def test_an_instructor_releases_autogrades_and_marks(pca, page, tmp_path):

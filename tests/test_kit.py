@@ -103,6 +103,8 @@ SAYINGS = {
         "joins only lists",
         "cause: The entry for no components is missing",
     ],
+    # One trial edit returns np.r_ itself, which NumPy takes for a sequence without end.
+    "def explained_variance(e, total):\n    return np.r_[1, np.cumsum(e) / total]": ["A number"],
     CAMERA + "return (positions @ rotation.T)[:, :2] / scale": ["A multiplication and a division"],
     CAMERA + "return scale * (positions @ rotation.T)[::-1, :2]": ["reverse order"],
     AXES + "return w[::-1] ** 2, V[:, ::-1]": ["Look at: w[::-1] ** 2", "A power does not"],

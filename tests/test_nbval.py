@@ -9,6 +9,8 @@ from eigenlab.kernel.pool import KERNEL_ENVIRONMENT
 
 from .support import BIN, REPO, Classroom, program
 
+pytestmark = pytest.mark.slow
+
 
 def nbval(root, *paths):
     speed = {

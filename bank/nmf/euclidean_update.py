@@ -118,6 +118,12 @@ def guard_typed_in(X, W, H, eps=1e-3):
     return W * (X @ H.T) / (W @ H @ H.T + 1e-3), H
 
 
+@mistake("Both ratios are upside down. The products with X go on top.")
+def upside_down(X, W, H, eps=1e-3):
+    H = H * (W.T @ W @ H) / (W.T @ X + eps)
+    return W * (W @ H @ H.T) / (X @ H.T + eps), H
+
+
 @reads_global
 def the_notebooks_data(X, W, H, eps=1e-3):
     H = H * (W.T @ digit_images) / (W.T @ W @ H + eps)

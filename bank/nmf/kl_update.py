@@ -114,6 +114,12 @@ def euclidean_rule(X, W, H, eps=1e-4):
     return euclidean_update(X, W, H, eps)
 
 
+@mistake("The ratio is upside down. It is X over WH.")
+def upside_down(X, W, H, eps=1e-4):
+    H = H * (W.T @ (W @ H / (X + eps))) / (W.sum(axis=0)[:, None] + eps)
+    return W * (W @ H / (X + eps) @ H.T) / (H.sum(axis=1) + eps), H
+
+
 @changes_argument
 def guards_the_data_in_place(X, W, H, eps=1e-4):
     X += eps

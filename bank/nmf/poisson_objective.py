@@ -80,6 +80,11 @@ def base_ten(X, W, H, eps=1e-4):
     return np.mean(X * np.log10(W @ H + eps) - W @ H)
 
 
+@mistake("X and WH have changed places. The logarithm is that of WH.")
+def changed_places(X, W, H, eps=1e-4):
+    return np.mean(W @ H * np.log(X + eps) - X)
+
+
 @forgets_return
 def prints_instead(X, W, H, eps=1e-4):
     print(np.mean(xlogy(X, W @ H) - W @ H))

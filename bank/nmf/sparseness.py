@@ -58,6 +58,11 @@ def size_typed_in(v):
     return (28 - np.abs(v).sum() / np.linalg.norm(v)) / 27
 
 
+@mistake("This is the share of the entries that are 0. Hoyer's measure compares two norms.")
+def share_of_zeros(v):
+    return np.mean(v == 0)
+
+
 @changes_argument
 def in_place(v):
     v /= np.linalg.norm(v)

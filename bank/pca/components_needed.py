@@ -88,6 +88,13 @@ def returns_the_error(explained, target):
     return np.argmax(explained >= target) if explained[-1] >= target else ValueError("too few")
 
 
+@mistake("Every j that reaches the target is returned. Only the smallest is asked for.")
+def all_that_reach(explained, target):
+    if explained[-1] < target:
+        raise ValueError(target)
+    return np.flatnonzero(explained >= target)
+
+
 @typed_in
 def reference_value(explained, target):
     return 64

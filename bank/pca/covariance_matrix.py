@@ -62,6 +62,11 @@ def correlation(X):
     return np.corrcoef(X, rowvar=False)
 
 
+@mistake("Only the entries on and above the diagonal are filled in. The matrix is symmetric.")
+def upper_triangle(X):
+    return np.triu(X.T @ X) / len(X)
+
+
 @reads_global
 def the_notebooks_data(X):
     return X_std.T @ X_std / len(X_std)

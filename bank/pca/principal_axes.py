@@ -83,6 +83,14 @@ def sorts_pairs(C):
     return [value for value, _ in pairs], np.transpose([vector for _, vector in pairs])
 
 
+@mistake(
+    "Equal eigenvalues are given the same eigenvector, as when each is looked up by its value."
+)
+def looks_up_by_value(C):
+    values, vectors = np.linalg.eigh(C)
+    return values[::-1], vectors[:, [list(values).index(value) for value in values[::-1]]]
+
+
 @typed_in
 def reference_values(C):
     return np.array([1.265056e-01, 2.491410e-03, 3.188713e-05, 0, 0, 0]), np.eye(6)

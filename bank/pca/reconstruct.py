@@ -59,6 +59,11 @@ def slices_rows(X_pca, eigenvectors, k):
     return X_pca[:, :k] @ eigenvectors[:k]
 
 
+@mistake("Component k is used alone. The first k are needed, added together.")
+def one_component(X_pca, eigenvectors, k):
+    return np.outer(X_pca[:, k - 1], eigenvectors[:, k - 1])
+
+
 @changes_argument
 def zeroes_in_place(X_pca, eigenvectors, k):
     X_pca[:, k:] = 0

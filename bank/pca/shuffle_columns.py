@@ -75,6 +75,11 @@ def rotated(X, rng):
     return np.column_stack([np.roll(x, shift) for x, shift in zip(X.T, shifts, strict=False)])
 
 
+@mistake("Whole columns change places. Each should stay, with its entries in a new order.")
+def whole_columns(X, rng):
+    return X[:, rng.permutation(X.shape[1])]
+
+
 @changes_argument
 def in_place(X, rng):
     return rng.permuted(X, axis=0, out=X)

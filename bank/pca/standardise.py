@@ -84,6 +84,13 @@ def large_guard(X):
     return (X - X.mean(axis=0)) / np.maximum(X.std(axis=0), 0.01)
 
 
+@mistake(
+    "Each column is mapped to the range from 0 to 1. It needs mean 0 and standard deviation 1."
+)
+def min_max(X):
+    return (X - X.min(axis=0)) / np.maximum(np.ptp(X, axis=0), 1e-12)
+
+
 @changes_argument
 def in_place(X):
     X -= X.mean(axis=0)

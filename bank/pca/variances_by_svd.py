@@ -53,7 +53,7 @@ def undivided(X):
 
 
 @mistake(
-    "The smallest variance is lost to rounding, as when XᵀX is formed. Decompose the data itself."
+    "The smallest variance is lost to rounding. Forming XᵀX does that, as does a rough solver."
 )
 def through_covariance(X):
     return svdvals(np.cov(X.T, bias=True))[: min(X.shape)]
@@ -75,6 +75,12 @@ def wrong_n(X):
 @mistake("The division by n is squared too. Square the singular values first, then divide.")
 def squares_n(X):
     return (svdvals(X - X.mean(axis=0)) / len(X)) ** 2
+
+
+@mistake("These are shares, which add up to 1. The variances themselves are asked for.")
+def shares(X):
+    squares = np.linalg.svd(X - X.mean(axis=0), compute_uv=False) ** 2
+    return squares / squares.sum()
 
 
 @changes_argument

@@ -1,14 +1,15 @@
 """How often the visible check names the true cause of a mistake that is not in the bank.
 
-verdicts.json holds a model's verdict on each thing that the check has said of each mistake.
+verdicts.json holds a model's verdict on each thing that the check has said of each mistake:
+"true cause", "true, but general" or "wrong cause".
 Each answer also meets its hidden tests. This fails if they and the check disagree, on a wrong
 cause, on a right answer that is rejected, and on words that have no verdict yet.
 """
 
 import argparse
+import contextlib
 import json
 import linecache
-import re
 import sys
 import textwrap
 import time
@@ -70,7 +71,7 @@ def _earns_all_points(cells: dict[str, str], notebook: dict[str, Any], function:
     tests = [cell for name, cell in cells.items() if name.startswith(f"test_{function}")]
     names = notebook | {"check": str, "needs": str, "Callable": Callable}
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(None):
             exec("\n".join([cells["nmf-shapes"], cells["nmf-loop-cell"], *tests]), names)
     except Exception:
         return False
@@ -87,8 +88,8 @@ def results(name: str) -> Iterator[Result]:
                 found = diagnosis.diagnose_in(notebook, function)
                 seconds = time.process_time() - start
                 earns_all = _earns_all_points(cells, notebook, function)
-            places = re.findall(r"Look at: +(.*)", found.finding) if found.cause else []
-            said = " Look at: ".join([found.cause, *places])
+            place = "".join(found.finding.partition("Look at:")[1:]).partition("in the line:")[0]
+            said = " ".join(f"{found.cause} {place}".split())
             if earns_all != (found.kind == "right"):
                 outcome = "the mark disagrees"
             elif label.startswith("right"):

@@ -115,26 +115,33 @@ def locate_slip(
             edits += _edits(definition)
             files |= dict.fromkeys(ast.walk(definition), owner.__code__.co_filename)
 
-    deadline = time.process_time() + _MOST_SECONDS
+    deadline, found = time.process_time() + _MOST_SECONDS, list[Sequence[_Edit]]()
     for trial in _trials(edits):
         if time.process_time() > deadline:
             break
-        names, edit = {**function.__globals__, "_steps": STEPS}, trial[0]
+        # The same kind of edit may mend it elsewhere too, and then neither place is the sure one.
+        if found and (trial[0].cause, len(trial)) != (found[0][0].cause, len(found[0])):
+            continue
+        names = {**function.__globals__, "_steps": STEPS}
         try:
             with _applied(trial), warnings.catch_warnings(action="ignore"):
                 exec(compile(module, "<edited>", "exec"), names)
         except Exception:
             continue
         if is_right(names[function.__code__.co_name]):
-            again = " The same slip is made twice." if len(trial) > 1 else ""
-            return edit.cause + again, _place(edit, files[edit.node])
-    return "", ""
+            found.append(trial)
+    if not found:
+        return "", ""
+    again = " The same slip is made twice." if len(found[0]) > 1 else ""
+    return found[0][0].cause + again, _place([edit for trial in found for edit in trial], files)
 
 
-def _place(edit: _Edit, file: str) -> str:
-    line = linecache.getline(file, edit.node.lineno).strip()
+def _place(edits: list[_Edit], files: dict[ast.AST, str]) -> str:
+    edits = sorted(edits, key=lambda edit: edit.node.lineno)
+    lines = [linecache.getline(files[edit.node], edit.node.lineno).strip() for edit in edits]
+    edit = edits[0]
     node = edit.parent if isinstance(edit.node, ast.Constant | ast.Slice) else edit.node
-    piece = ast.get_source_segment("".join(linecache.getlines(file)), node) or line
-    is_short = isinstance(node, ast.expr | ast.keyword) and len(piece) < 0.7 * len(line)
-    is_short &= not isinstance(node, ast.Tuple)
-    return f"{piece}\nin the line: {line}" if is_short else line
+    piece = ast.get_source_segment("".join(linecache.getlines(files[edit.node])), node) or lines[0]
+    if len(edits) > 1 or isinstance(node, ast.Tuple | ast.stmt) or len(piece) > 0.7 * len(lines[0]):
+        return "\n".join(dict.fromkeys(lines))
+    return f"{piece}\nin the line: {lines[0]}"

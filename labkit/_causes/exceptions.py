@@ -21,6 +21,7 @@ _EXPLANATIONS = {
     "one True or False, and here they get a whole array.",
     r"matmul: Input operand \d has a mismatch|shapes .* not aligned": "A matrix product needs as "
     "many columns on its left as there are rows on its right. Check order, transposes and slices.",
+    r"does not have enough dimensions": "`@` is given something that is not a matrix.",
     r"could not broadcast input": "What is assigned has another shape than the place it goes.",
     r"could not be broadcast|non-broadcastable": "An entry-by-entry operation is given shapes that "
     "do not fit. NumPy lines them up from the right: each pair must be equal or include a 1.",
@@ -34,10 +35,13 @@ _EXPLANATIONS = {
     "here, and the code goes on as if it were not.",
     r"IndexError.*(out of bounds|out of range)": "An index is past the end. Compare the values "
     "that it takes with the length of that axis, whose positions count from 0.",
-    r"Cannot interpret .* as a data type|(concatenate|stack|array)\(\) takes|Field elements": "A "
-    "call that takes one list or tuple is given the items as separate arguments.",
+    r"Cannot interpret .* as a data type|(concatenate|stack|array)\(\) takes|Field elements"
+    r"|integer scalar arrays.*\n.*concatenate\(": "A call that takes one list is given its "
+    "items as separate arguments.",
     r"list indices must be integers or slices, not (tuple|list)|'list' object has no attribute"
     r"|operand type.*'list'|can't multiply sequence": "A Python list is treated as an array.",
+    r"'(tuple|\w+Result)'|tuple indices": "A tuple, such as a "
+    "shape or a call's several results, is used as if it were one of its items.",
     r"indices must be|only integers?\b|interpreted as an integer": "An index, an axis or a size "
     "must be a whole number, and here it is something else.",
     r"values to unpack|cannot unpack": "The left of `=` has more names, or fewer, than its right "
@@ -47,8 +51,6 @@ _EXPLANATIONS = {
     r"'(builtin_function_or_method|method|function|numpy._ArrayFunctionDispatcher)'": "A function "
     "is used without being called. A call needs round brackets.",
     r"object is not callable": "Round brackets follow something that is not a function.",
-    r"'(tuple|\w+Result)'": "A tuple, such as a shape or a call's several results, is used as if "
-    "it were one of its items.",
     r"arrays can be converted to Python scalars|setting an array element with a sequence": "A "
     "whole array stands where one number is needed.",
     r"UnboundLocalError": "A variable is read before any line has set it, at least on this input.",

@@ -27,6 +27,10 @@ class Attempt:
         return agree(outcome, self.expected, self.example["rtol"], self.example["atol"])
 
     @property
+    def arguments(self) -> dict[str, Any]:
+        return arguments_of(self.example)
+
+    @property
     def is_right(self) -> bool:
         return self.accepts(self.seen)
 
@@ -71,7 +75,7 @@ def find_cause(
     if first.seen.trouble == "form" and len(labels) > 1:
         return f"The function should return {len(labels)} things: {', '.join(labels)}.", {}
     for position in set(unused_parameters(function)) & set(exercise.get("reads", ())):
-        return f"The function never uses {list(first.example['arguments'])[position]}.", {}
+        return f"The function never uses {list(first.arguments)[position]}.", {}
     right = "; ".join(attempt.example["about"] for attempt in attempts if attempt.is_right)
     wrong = [attempt for attempt in attempts if not attempt.is_right]
     return "" if first.seen.trouble else _related(wrong), {"Right on": right} if right else {}
@@ -93,8 +97,8 @@ def _related(wrong: list[Attempt]) -> str:
         subject = "The result" if label == "the result" else f"`{label}`"
         if not got.size or (not got.ndim and want.size > 1):
             return f"{subject} is {'one number' if got.size else 'empty'}, not the array asked for."
-        for name, value in arguments_of(first.example).items():
-            if got.size > 2 and _plain.same(got, value):
+        for name in first.arguments if got.size > 2 else ():
+            if all(_plain.same(a.seen.parts.get(label), a.arguments[name]) for a in wrong):
                 return f"{subject} is just {name}, as it was given."
         sides = [(a.seen.parts.get(label), a.expected.parts.get(label)) for a in wrong]
         pairs = [(one, other) for one, other in sides if one is not None and other is not None]

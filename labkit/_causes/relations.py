@@ -45,7 +45,6 @@ _RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
     "is in reverse order": lambda got, want: _close(got[::-1], want),
     "is the square of what is expected": lambda got, want: _close(got, want**2),
     "is the square root of what is expected": lambda got, want: _close(got, np.sqrt(want)),
-    "is 1 minus what is expected": lambda got, want: _close(got, 1 - want),
     "has the right entries, in the wrong order": _is_reordered,
     "has the right columns, in the wrong order": lambda got, want: _is_reordered(got.T, want.T),
     "is right but for a factor": _is_scaled,
@@ -56,7 +55,6 @@ _RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
     "ends as it should, but lacks its start": lambda got, want: _starts(*map(np.flip, (want, got))),
     "starts as it should, but goes on too long": _starts,
     "holds what is expected as its first column": lambda got, want: _close(got[:, 0], want),
-    "still has to be averaged over its last axis": lambda got, want: _close(got.mean(-1), want),
     "is an array that still has to be averaged": lambda got, want: _close(got.mean(), want),
 }
 
@@ -81,8 +79,6 @@ def data_relation(got: Any, want: Any) -> str:
         return "differs only in its capital letters or its white space"
     if isinstance(want, list | tuple) and sorted(map(repr, got)) == sorted(map(repr, want)):
         return "has the right items, in the wrong order"
-    if is_table(want) and same(got.reset_index(drop=True), want.reset_index(drop=True)):
-        return "has the right values, but the wrong index"
     return ""
 
 

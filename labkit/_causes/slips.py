@@ -15,7 +15,7 @@ _OUTER = "Two vectors are multiplied, and neither `*` nor `@` nor `.T` gives the
 _WHOLE = "This array holds whole numbers, so a fraction that is put in it is cut off."
 _SIGN = "A sign is wrong."
 _AXIS = "An operation runs along the wrong axis, or over the whole array when it should not."
-_ONE = "A number, an index or a bound is out by one."
+_ONE = "A number, an index or a bound is wrong."
 _ROWS = "Rows and columns are the wrong way round."
 _ORDER = "Something is in reverse order."
 _BRACKETS = "The operations are done in another order than you mean. Check the brackets."
@@ -26,7 +26,6 @@ _OPERATORS: list[tuple[type, type, str]] = [
     (ast.Mult, ast.Div, "A multiplication and a division are mixed up. Check the brackets too."),
     (ast.Add, ast.Mult, "A sum and a product are mixed up."),
     (ast.Sub, ast.Div, "A difference and a quotient are mixed up."),
-    (ast.Mult, ast.Pow, "A product and a power are mixed up."),
     (ast.FloorDiv, ast.Div, "`/` and `//` are mixed up: only `//` rounds down."),
     (ast.BitXor, ast.Pow, "In Python a power is `**`, not `^`."),
 ]
@@ -34,6 +33,7 @@ _PARTS: dict[type, str] = {ast.Mult: "factor", ast.Div: "factor", ast.Add: "term
 _CONFUSED = (
     "sum mean median, sum cumsum cumprod, std var, cov corrcoef, choice shuffle permutation, "
     "floor ceil, mean min max ptp, minimum maximum, argmin argmax, sin cos tan, zeros ones eye, "
+    "zeros_like ones_like, "
     "log log2 log10 log1p, sqrt square abs, dot multiply outer, hstack vstack column_stack, "
     "array stack concatenate, any all, sort argsort, append extend, lower upper, radians degrees"
 )
@@ -56,9 +56,10 @@ STEPS: dict[str, Callable[..., Any]] = {
     "A vector is used as if it had length 1.": lambda a: a / np.linalg.norm(a),
     _ORDER: lambda a: a[..., ::-1],
     "A vector is used as a row, where it should be a column.": lambda a: a[:, None],
+    "A square is missing, or a root does not belong.": np.square,
+    "A logarithm is missing.": np.log,
     "The columns are used here without being centred.": lambda a: a - a.mean(axis=0)[None, :],
     "Negative values count here as they should not.": abs,
-    "A square is missing, or a root does not belong.": lambda a: a * a,
     "A root is missing, or a square does not belong.": np.sqrt,
 }
 
@@ -85,6 +86,8 @@ def _operations(node: ast.BinOp) -> Iterator[Slip]:
     yield 1, _with(node, left=right, right=left), "Two operands are the wrong way round."
     if isinstance(node.op, ast.MatMult | ast.Mult):
         yield 1, _step(_OUTER, left, right), _OUTER
+    if isinstance(node.op, ast.Mult) and ast.unparse(right) == "2":
+        yield 1, _with(node, op=ast.Pow()), "A product and a power are mixed up."
     if isinstance(node.op, ast.Pow) and ast.unparse(right) == "2":
         yield 1, ast.BinOp(left, ast.MatMult(), left), _PRODUCT
     if isinstance(left, ast.BinOp):
@@ -123,6 +126,11 @@ def _subscripts(node: ast.Subscript) -> Iterator[Slip]:
     index = node.slice
     swapped = index.elts[::-1] if isinstance(index, ast.Tuple) else [ast.Slice(), index]
     yield 1, _with(node, slice=ast.Tuple(swapped, ast.Load())), _ROWS
+    if isinstance(index, ast.Tuple) and not isinstance(index.elts[-1], ast.Slice):
+        up_to = _with(index, elts=[*index.elts[:-1], ast.Slice(upper=index.elts[-1])])
+        yield 5, _with(node, slice=up_to), "An index picks one, where a slice should keep several."
+    if ast.unparse(node.value).endswith(".shape"):
+        yield 3, _with(node.value, attr="size"), "One axis is counted, where every entry should be."
     if isinstance(node.ctx, ast.Load):
         is_reversal = ast.unparse(node).endswith("::-1]")
         yield 2, node.value, _ORDER if is_reversal else "This index or slice does not belong."
@@ -173,6 +181,9 @@ def slips(node: ast.AST, parent: ast.AST, names: list[str]) -> Iterator[Slip]:
         yield 1, node.value, _ROWS
     elif isinstance(node, ast.Assign | ast.AugAssign | ast.Expr | ast.If):
         yield 3, ast.Pass(), "This step does not belong."
+    elif isinstance(node, ast.For | ast.While) and len(node.body) > 1:
+        moved = ast.If(ast.Constant(True), [_with(node, body=node.body[:-1]), node.body[-1]], [])
+        yield 2, moved, "The last line of this loop should run once, after it."
     if isinstance(node, ast.Assign) and isinstance(parent, ast.For | ast.While):
         target: Any = node.targets[0]
         cause = "Each turn of the loop overwrites what the turns before it found."
@@ -191,4 +202,9 @@ def slips(node: ast.AST, parent: ast.AST, names: list[str]) -> Iterator[Slip]:
             yield -1 if cause == _WHOLE else 4, _step(cause, node), cause
     for name in names if isinstance(parent, ast.Assign | ast.Return | ast.BinOp) else ():
         for join, part in _PARTS.items():
-            yield 5, ast.BinOp(node, join(), ast.Name(name, ast.Load())), f"A {part} is missing."
+            if part == "factor" or not is_variable:  # or the sum may fit by some identity
+                yield (
+                    5,
+                    ast.BinOp(node, join(), ast.Name(name, ast.Load())),
+                    f"A {part} is missing.",
+                )
