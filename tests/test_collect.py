@@ -273,8 +273,7 @@ def test_a_row_that_fits_two_people_is_refused(quick, sheet, other):
     )
     status, output = collect(quick, files, sheet)
     assert (
-        status == 1
-        and f"sheet.csv, line 2: this row fits both 10 (Abe Sample) and {other}" in output
+        status == 1 and f"sheet.csv, line 2: this fits both 10 (Abe Sample) and {other}" in output
     )
     assert collect(quick, files, "id,name,email\n10,Abe Renamed,abe@example.org")[0] == 0
     assert [t.name for t in quick.standings().values()] == ["Abe Renamed", "Bo Sample"]
@@ -313,3 +312,10 @@ def test_another_assignments_worksheet_leaves_no_trace(quick):
     files, time = {moodle_path(1, "zoe"): quick.filled()}, "5 October 2026, 9:00 AM"
     assert collect(quick, files, worksheet((7, "zoe", time)))[0] == 1
     assert "1 new" in collect(quick, files, worksheet((1, "zoe", time)))[1]
+
+
+def test_a_file_whose_id_and_name_fit_two_students_is_left_out(quick):
+    files, roster = {"samplebo_20_5_work.ipynb": b"{}"}, "id,name\n20,Abe Sample\n30,Bo Sample\n"
+    assert "fits both 20 (Abe Sample) and 30 (Bo Sample)" in collect(quick, files, roster)[1]
+    assert "1 new" in collect(quick, files, None, "--match", "20=30")[1]
+    assert [path.name for path in quick.root.glob("submitted/*")] == ["30"]

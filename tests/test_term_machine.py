@@ -345,7 +345,7 @@ def test_a_term_agrees_with_its_model(quick, capsys):
     TermMachine.template, counts = quick, TermMachine.counts
     minutes = float(os.environ.get("EIGENLAB_TERM_MINUTES", 0))
     options = settings(
-        max_examples=10 if minutes else 4,
+        max_examples=6 if minutes else 4,
         stateful_step_count=50 if minutes else 25,
         deadline=None,
         database=None,

@@ -3,7 +3,6 @@
 import html
 import os
 import re
-import zipfile
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
@@ -20,7 +19,7 @@ from ..course.journal import Change
 from ..errors import EigenlabError
 from ..files import MB, files_under
 from ..intake.adjustments import adjustments_sheet
-from ..intake.attempts import Attempts, amend_receipt
+from ..intake.attempts import amend_receipt
 from ..intake.course_sheets import Columns, CourseSheet
 from ..intake.extensions import extensions_sheet
 from ..intake.groups import groups_sheet
@@ -30,7 +29,7 @@ from ..intake.sheets import MOST_MB
 from ..lms.person import Person, kind_of, value_of
 from ..marks.lateness import LatePolicy
 from ..marks.moves import DROPPED_FOLDER, pass_on
-from ..marks.records import BY_HAND, count_rows, delete_rows, our_tables, rows_on
+from ..marks.records import BY_HAND, ON_STUDENTS, count_rows, delete_rows, rows_on
 from ..marks.standings import marked_by_hand
 from ..notebooks.receipts import receipt_in
 from ._shared import say
@@ -55,10 +54,8 @@ def arguments(parser: ArgumentParser) -> None:
 def main(student: str, yes: bool) -> int:
     course = CourseFolder()
     held = forget(course, student)
-    say(
-        f"Held on {held.student}{f' ({held.name})' * bool(held.name)}:",
-        *(f"  {item}" for item in held.items),
-    )
+    who = f"{held.student} ({held.name})" if held.name else held.student
+    say(f"Held on {who}:", *(f"  {item}" for item in held.items))
     if held.elsewhere:
         say("Your own files, which may also hold them and are not changed:")
         say(*(f"  {name}" for name in held.elsewhere))
@@ -86,13 +83,7 @@ def forget(course: CourseFolder, student: str, *, confirm: bool = False) -> Held
             problem = f"could be {' or '.join(students)}" if students else "is not in this course"
             raise EigenlabError(f"{student!r} {problem}. Give an id, a login or an address.")
         search = _Search(course, people, students[0])
-        steps = [
-            *search.shared_work(),
-            *search.zips(),
-            *search.sheets(),
-            *search.files(),
-            search.gradebook(),
-        ]
+        steps = [*search.shared_work(), *search.sheets(), *search.files(), search.gradebook()]
         held = Held(students[0], people.name_of(students[0]), [what for what, _ in steps])
         held.elsewhere = search.instructors_files()
         if confirm:
@@ -109,7 +100,7 @@ def _everyone(course: CourseFolder) -> People:
         people = People.load(db)
         for row in db.execute(select(tables.identities)):
             people.link(row.student, Person([row.key]))
-        for table in our_tables(db):
+        for table in ON_STUDENTS:
             people.including(filter(None, db.scalars(select(table.c.student).distinct())))
     for step in _STEPS:
         for assignment in course.assignments():
@@ -144,21 +135,6 @@ class _Search:
                 )
                 yield what + ", ".join(partners), partial(self._leave_group, policy, partners)
 
-    def zips(self) -> Iterator[Step]:
-        for name in self._assignments:
-            path = self._course.step_folder("feedback") / f"{name}.zip"
-            pages = self._course.path("feedback", name, self._student).glob("*.html")
-            own = {page.read_bytes() for page in pages}
-            receipts = map(receipt_in, Attempts.of(self._course, name, self._student).folders())
-            prefixes = tuple(
-                p for receipt in receipts for p in receipt.get("feedback", {}).values()
-            )
-            with suppress(FileNotFoundError), zipfile.ZipFile(path) as archive:
-                names = archive.namelist()
-                kept = [n for n in names if not (n.startswith(prefixes) or archive.read(n) in own)]
-                if kept != names:
-                    yield f"their page in {self._short(path)}", partial(_keep_entries, path, kept)
-
     def sheets(self) -> Iterator[Step]:
         for sheet in self._sheets:
             rows = sheet.table.rows
@@ -171,14 +147,15 @@ class _Search:
     def files(self) -> Iterator[Step]:
         course, student = self._course, self._student
         found = [p for p in files_under(course.root / "reports").values() if self._is_mentioned(p)]
-        for step in _STEPS:
-            for folder in (course.path(step, name, student) for name in self._assignments):
+        for name in self._assignments:
+            if any(course.path(step, name, student).exists() for step in _STEPS):
+                found.append(course.step_folder("feedback") / f"{name}.zip")
+            for step, folder in ((step, course.path(step, name, student)) for step in _STEPS):
                 # A folder of their own may also hold an assignment that has since been removed.
                 is_own = folder.parent.name == student and folder.parent != course.step_folder(step)
                 found.append(folder.parent if is_own else folder)
-        for path in filter(
-            Path.exists, dict.fromkeys([*found, course.root / "attempts" / student])
-        ):
+        found.append(course.root / "attempts" / student)
+        for path in filter(Path.exists, dict.fromkeys(found)):
             yield self._short(path) + "/" * path.is_dir(), partial(Change.clear, path=path)
 
     def gradebook(self) -> Step:
@@ -228,12 +205,6 @@ class _Search:
 
     def _short(self, path: Path) -> str:
         return os.path.relpath(path, self._course.root)
-
-
-def _keep_entries(path: Path, entries: list[str], change: Change) -> None:
-    with zipfile.ZipFile(path) as old, zipfile.ZipFile(change.clear(path), "w") as archive:
-        for entry in entries:
-            archive.writestr(entry, old.read(entry), zipfile.ZIP_DEFLATED)
 
 
 def _cut(own: CourseSheet, lines: list[int], change: Change) -> None:

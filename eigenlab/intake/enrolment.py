@@ -46,6 +46,8 @@ def place_submitters(
             options = " or ".join(dict.fromkeys(students))
             rival = "" if len(set(students)) > 1 else ", and so could another's files"
             unplaced[person] = f"{person.label} could be {options}{rival}. {advice}"
+        elif problem := people.conflict(person, students):
+            unplaced[person] = problem
         elif not students and has_roster and not person.keys[0].startswith("anon-"):
             unplaced[person] = f"{person.label} matches no one on the roster. {advice}"
         else:

@@ -148,9 +148,9 @@ class People:
         return found
 
     def conflict(self, person: Person, students: list[str]) -> str:
-        """Why a sheet's row cannot be the one student whom it seems to be."""
+        """Why they cannot be the one student whom they seem to be."""
         fitting = self._fitting(person)
-        if len(students) != 1 and not fitting:
+        if (len(students) != 1 and not fitting) or kind_of(person.keys[0]) == "folder":
             return ""
         student, *others = students
         known = self.students[student]
@@ -160,13 +160,14 @@ class People:
                 f"this is another assignment's sheet: {student} is not {value_of(number)} in ours."
             )
         # With only one id to go by, the name must not speak against it.
-        if not others and len(fitting) < 2 and known.name and not self._is_called(person, student):
-            others = sorted(self._named(person))
+        is_sure = len(fitting) > 1 or any(said(own) in self.owners for own in fitting)
+        if not (others or is_sure) and known.name and not self._is_called(person, student):
+            others = sorted(self._named(person) - {student})
             is_typed = kind_of(person.keys[0]) == "listed"  # such ids get used again
             if not others and (differing or (is_typed and not _words(person) & _words(known))):
                 others = [person.name]
         return (
-            f"this row fits both {self.label(student)} and {self.label(others[0])}. Correct it. "
+            f"this fits both {self.label(student)} and {self.label(others[0])}. Correct it. "
             "If they are one person, collect once with --match ID=STUDENT and no --roster."
             if others
             else ""

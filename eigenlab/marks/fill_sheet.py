@@ -7,10 +7,12 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
+from statistics import mode
 
 from ..errors import EigenlabError
 from ..files import replacing
 from ..intake.rosters import Roster, read_roster
+from ..intake.sheets import Sheet
 from ..intake.workbooks import changed_workbook, new_workbook
 from ..lms import PLAIN
 from ..lms.table import Row, heading, number_in
@@ -76,7 +78,7 @@ def fill_sheet(
 
 def _content(roster: Roster, column: int, marks: dict[int, Decimal | str], as_book: bool) -> bytes:
     """A plain list stays whole. An upload has only these marks, and what the LMS needs for them."""
-    sheet, table, point = roster.sheet, roster.table, _decimal_mark(roster, column)
+    sheet, table, point = roster.sheet, roster.table, _decimal_mark(roster.sheet)
     rows, columns = sheet.rows, list(range(max(len(row.cells) for row in sheet.rows)))
     for row in (row for row in rows if row.line in marks):
         sheet.set(row, column, str(marks[row.line]).replace(".", point))
@@ -174,13 +176,8 @@ def _maximum(roster: Roster, column: int, row: Row) -> float | None:
     return maximum
 
 
-def _decimal_mark(roster: Roster, column: int) -> str:
-    """That of the column itself, else of the sheet, else the one that goes with the delimiter."""
-    own = [row[column] for row in roster.sheet.rows]
-    for cells in (own, [cell.strip() for row in roster.sheet.rows for cell in row.cells]):
-        marks = Counter(
-            found[1] for cell in cells if (found := re.fullmatch(r"\d+([.,])(?!\d{3}$)\d+", cell))
-        )
-        if marks:
-            return marks.most_common(1)[0][0]
-    return "," if roster.sheet.delimiter == ";" else "."
+def _decimal_mark(sheet: Sheet) -> str:
+    """That of the sheet's own numbers, or else the one that goes with its delimiter."""
+    cells = (cell.strip() for row in sheet.rows for cell in row.cells)
+    marks = [found[1] for cell in cells if (found := re.fullmatch(r"\d+([.,])(?!\d{3}$)\d+", cell))]
+    return mode(marks or ["," if sheet.delimiter == ";" else "."])

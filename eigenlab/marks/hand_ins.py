@@ -27,7 +27,8 @@ class HandIns:
 
     def copies(self, student: str) -> list[str]:
         """The members who have the hand-in that counts: the latest, unless it was cut off."""
-        return max(self.versions(student), key=self._recency, default=[])
+        versions = self.versions(student)
+        return max(versions, key=self._recency) if versions[1:] else sum(versions, [])
 
     def versions(self, student: str) -> list[list[str]]:
         """The members of their group who handed in, with those whose work is the same together."""
@@ -44,29 +45,21 @@ class HandIns:
 
     def work_of(self, student: str, marked: Collection[str]) -> str:
         """Of several copies, one that is `marked` by hand, or graded, stays the one that counts."""
-        copies = self.copies(student) if student in self.groups.of else []
-        return max(copies, key=lambda m: (m in marked, m in self._graded), default=student)
+        return max(
+            self.copies(student), key=lambda m: (m in marked, m in self._graded), default=student
+        )
 
     def arrived(self, student: str) -> datetime | None:
         """When the work that counts first came, from any member and in any attempt."""
-        times = []
-        for member in (copies := self.copies(student)):
-            attempts = self.of(member)
-            try:
-                time = self.to_restore(member) or handed_in_at(attempts.current, attempts.zone)
-            except ValueError as error:
-                raise EigenlabError(str(error)) from error
-            times += [time] if time else []
-        if not copies:
+        if not (copies := self.copies(student)):
             return None
-        own = self.of(copies[0])
-        counted = own.by_time()[time] if (time := self.to_restore(copies[0])) else own.current
-        for member in self.groups.with_partners(student):
-            times += [
-                time
-                for time, folder in self.of(member).by_time().items()
-                if time not in times and self._is_same(folder, counted)
-            ]
+        own, restored = self.of(copies[0]), self.to_restore(copies[0])
+        try:
+            handed_in_at(counted := own.by_time()[restored] if restored else own.current, own.zone)
+        except ValueError as error:
+            raise EigenlabError(str(error)) from error
+        stored = (self.of(member).by_time() for member in self.groups.with_partners(student))
+        times = [time for each in stored for time in each if self._is_same(each[time], counted)]
         return min(times, default=None)
 
     def to_restore(self, student: str) -> datetime | None:
@@ -96,8 +89,11 @@ class HandIns:
 
     def _is_same(self, one: Path, other: Path) -> bool:
         """As they were collected, or as they are now."""
-        is_as_collected = receipt_in(one).get("digest", 0) == receipt_in(other).get("digest")
-        return is_as_collected or self._content(one) == self._content(other)
+        return (
+            one == other
+            or receipt_in(one).get("digest", 0) == receipt_in(other).get("digest")
+            or self._content(one) == self._content(other)
+        )
 
     def _content(self, folder: Path) -> tuple[str, ...]:
         """The same for the same files, whatever they are called."""

@@ -52,6 +52,7 @@ def carry_out(course: CourseFolder, change: Change, moves: list[Move]) -> list[s
 
 def pass_on(course: CourseFolder, change: Change, assignment: str, old: str, new: str) -> None:
     """Give `new` the hand-in of `old` as it was graded, with its marks."""
+    _drop_marks(course, change, assignment, new)
     hand_over(change.db, assignment, old, new)
     for step in ("submitted", "autograded"):
         change.move(course.path(step, assignment, old), course.path(step, assignment, new))

@@ -1,16 +1,6 @@
 """Find, hand over or delete the gradebook's rows on one student, in nbgrader's tables and ours."""
 
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    MetaData,
-    Table,
-    delete,
-    func,
-    insert,
-    select,
-    update,
-)
+from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, select, update
 
 from ..course import tables
 from .export import Cell
@@ -18,13 +8,7 @@ from .standings import cell_query
 
 Rows = list[tuple[Table, ColumnElement[bool]]]
 BY_HAND = ["student", "notebook", "cell", "mark", "extra_credit", "comment"]
-
-
-def our_tables(db: Connection) -> list[Table]:
-    """Read from the database, so that none is missed for not having been imported."""
-    found = MetaData()
-    found.reflect(db, only=lambda name, _: name.startswith("eigenlab_"))
-    return [table for table in found.tables.values() if "student" in table.c]
+ON_STUDENTS = [table for table in tables.schema.tables.values() if "student" in table.c]
 
 
 def rows_on(db: Connection, student: str, assignment: str | None = None) -> Rows:
@@ -38,12 +22,10 @@ def rows_on(db: Connection, student: str, assignment: str | None = None) -> Rows
     notebooks = select(handed.c.id).where(in_theirs)
     rows: Rows = [(t, t.c.notebook_id.in_(notebooks)) for t in (tables.grades, tables.comments)]
     rows += [(handed, in_theirs), (submissions, theirs)]
-    for table in our_tables(db):
+    for table in ON_STUDENTS:
         if not assignment:
             rows.append((table, table.c.student == student))
-        elif (
-            "assignment" in table.c and table.name != tables.lms_records.name
-        ):  # not about the work
+        elif "assignment" in table.c and table is not tables.lms_records:  # not about the work
             rows.append((table, (table.c.student == student) & (table.c.assignment == assignment)))
     return rows if assignment else [*rows, (tables.students, tables.students.c.id == student)]
 
@@ -59,8 +41,7 @@ def delete_rows(db: Connection, rows: Rows) -> None:
 
 
 def hand_over(db: Connection, assignment: str, old: str, new: str) -> None:
-    """Give `new` the marks and comments of `old`, in place of any that they had."""
-    delete_rows(db, rows_on(db, new, assignment))
+    """Give `new` the marks and comments of `old`. They must have none."""
     if not db.scalar(select(tables.students.c.id).filter_by(id=new)):
         db.execute(insert(tables.students).values(id=new))
     for table, condition in rows_on(db, old, assignment):
