@@ -223,7 +223,7 @@ class TermMachine(RuleBasedStateMachine):
 
     def on_screen(self, assignment, student):
         folder = self.term.folders.get((assignment, student))
-        return folder and (folder.answer, folder.ticks, self.term.first_item)
+        return folder and folder.answer and (folder.answer, folder.ticks, self.term.first_item)
 
     @rule(
         marker=st.sampled_from(["Marker A", "Marker B"]),

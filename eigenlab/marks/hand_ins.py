@@ -78,7 +78,7 @@ class HandIns:
 
     def _recency(self, copies: list[str]) -> tuple[bool, float, int, bool]:
         stored = [self.of(member) for member in copies]
-        times = [time for each in stored if (time := each.time_of(each.current))]
+        times = [time for each in stored for time in each.by_time()]
         in_time = [time for time in times if not self.is_past_cutoff(copies[0], time)]
         return (
             bool(in_time or not times),
