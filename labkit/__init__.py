@@ -4,11 +4,11 @@ Instructors edit the copy at the top of the course. Each release replaces the ot
 """
 
 from ._causes.relations import relate
+from ._plain import numbers
 from .checks import check, needs, runs_your_function, summary
 from .datasets import DataError, load_mnist, nmf_problem
 from .diagnosis import diagnose, diagnose_in
 from .errors import NotAttempted
-from .outcomes import numbers
 from .testing import assert_close, assert_close_up_to_sign, assert_keeps_arguments, call
 
 __all__ = [

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from ._code import as_written, cell_of
+from ._plain import numbers
 from ._results import record
 from .errors import NotAttempted, listed
-from .outcomes import Function, numbers
+from .outcomes import Function
 
 
 def nbgrader_step() -> str:

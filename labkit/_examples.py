@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from . import _plain
 from ._code import globals_read_by, unused_parameters
+from ._plain import arguments_of, same, stored
 from ._views import VIEWS
-from .outcomes import Function, arguments_of, observe, watched
+from .outcomes import Function, observe, watched
 
 # Above this, a tolerance would let a whole number be out by one.
 _LARGEST_INEXACT = 10_000
@@ -20,7 +20,7 @@ def prepared(model: Function, exercise: dict[str, Any], examples: list[Any]) -> 
     exercise = {**exercise, "may_change": list(exercise["may_change"]), "examples": [], "whole": []}
     for given in examples:
         try:
-            arguments = {name: _plain.stored(value) for name, value in given["arguments"].items()}
+            arguments = {name: stored(value) for name, value in given["arguments"].items()}
             inspect.signature(model).bind(*arguments)
         except TypeError as error:
             raise ValueError(f"cannot be given {given['about']}: {error}") from None
@@ -56,9 +56,7 @@ def _describe_result(model: Function, exercise: dict[str, Any], example: dict[st
     with watched(model, seconds=10):
         result = model(*arguments.values())
     updates = [
-        name
-        for name, before in arguments_of(example).items()
-        if not _plain.same(before, arguments[name])
+        name for name, before in arguments_of(example).items() if not same(before, arguments[name])
     ]
     parts = dict(zip(labels, [result] if len(labels) == 1 else result, strict=True))
     if example["view"] == "values" and not all(map(_is_numeric, parts.values())):

@@ -63,7 +63,7 @@ def stored(value: Any) -> Any:
     if _is_pandas(value):
         from ._tables import stored_pandas
 
-        return {"pandas": stored_pandas(value)}
+        return {"pandas": stored_pandas(value, stored)}
     raise TypeError(f"an object of type {type(value).__name__}")
 
 
@@ -86,10 +86,25 @@ def restored(data: Any) -> Any:
     if kind == "pandas":
         from ._tables import restored_pandas
 
-        return restored_pandas(content)
+        return restored_pandas(content, restored)
     builders: dict[str, Any] = {"seed": np.random.default_rng, "range": lambda ends: range(*ends)}
     builders |= {cls.__name__: cls for cls in (dict, tuple, bytes, set, frozenset)}
     return builders[kind](restored(content))
+
+
+def arguments_of(example: dict[str, Any]) -> dict[str, Any]:
+    """Build fresh arguments from a stored example."""
+    return {name: restored(data) for name, data in example["arguments"].items()}
+
+
+def numbers(value: Any) -> np.ndarray:
+    """Return `value` as floats. Lists will do, and so will complex with no imaginary part."""
+    array = np.asarray(value)
+    if array.dtype.kind not in "biufc":
+        raise TypeError(f"expected numbers, not {type(value).__name__}")
+    if array.dtype.kind == "c" and np.any(np.abs(array.imag) > 1e-7 * (1 + np.abs(array).max())):
+        raise TypeError("expected real numbers, not complex ones")
+    return np.array(array.real, dtype=float)
 
 
 def kind_of(value: Any) -> str:

@@ -100,15 +100,10 @@ def _ids(cell: dict[str, Any]) -> set[Any]:
 
 def _definitions(cells: list[str]) -> dict[str, list[ast.FunctionDef]]:
     found: dict[str, list[ast.FunctionDef]] = {}
-    for node in (node for cell in cells for part in parsed(cell) for node in _outermost(part)):
-        found.setdefault(node.name, []).append(node)
+    for node in (node for cell in cells for part in parsed(cell) for node in ast.walk(part)):
+        if isinstance(node, ast.FunctionDef):
+            found.setdefault(node.name, []).append(node)
     return found
-
-
-def _outermost(node: ast.AST) -> list[ast.FunctionDef]:
-    if isinstance(node, ast.FunctionDef):
-        return [node]
-    return [found for child in ast.iter_child_nodes(node) for found in _outermost(child)]
 
 
 def _row(mark: str, title: str, points: float, state: str, width: int) -> None:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from . import _plain
-from .outcomes import Function, Parts, arguments_of, numbers
+from ._plain import arguments_of, numbers, same
+
+Parts = dict[str, np.ndarray]
 
 
 def _either_sign(parts: Parts, *_: Any) -> Parts:
@@ -22,7 +23,7 @@ def _either_sign(parts: Parts, *_: Any) -> Parts:
     }
 
 
-def _tied(parts: Parts, _: Function, example: dict[str, Any]) -> Parts:
+def _tied(parts: Parts, _: Any, example: dict[str, Any]) -> Parts:
     """Where eigenvalues are equal, any orthonormal basis of their space is right.
 
     The first argument is the matrix itself or, if there are scores as well, the centred data.
@@ -41,7 +42,7 @@ def _tied(parts: Parts, _: Function, example: dict[str, Any]) -> Parts:
             matrix @ vectors, vectors * values, atol=1e-5
         ),
         "the scores should belong to the eigenvectors": all(
-            _plain.same(part, given @ vectors, atol=1e-5) for part in scores
+            same(part, given @ vectors, atol=1e-5) for part in scores
         ),
     }
     return {"eigenvalues": values, **{fact: np.array(holds) for fact, holds in facts.items()}}
@@ -55,7 +56,7 @@ def _finite_non_negative(parts: Parts, *_: Any) -> Parts:
     return facts
 
 
-def _shuffled(parts: Parts, function: Function, example: dict[str, Any]) -> Parts:
+def _shuffled(parts: Parts, function: Any, example: dict[str, Any]) -> Parts:
     (result,) = parts.values()
     X, same_rng = arguments_of(example).values()
     if result.shape != X.shape:

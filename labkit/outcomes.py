@@ -14,11 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from . import _plain
 from ._code import as_written
+from ._plain import arguments_of, numbers, restored, same, stored
+from ._views import VIEWS, Parts
 
 Function = Callable[..., Any]
-Parts = dict[str, np.ndarray]
 
 
 class StillRunning(BaseException):
@@ -51,16 +51,6 @@ class Outcome:
         return outcome
 
 
-def numbers(value: Any) -> np.ndarray:
-    """Return `value` as floats. Lists will do, and so will complex with no imaginary part."""
-    array = np.asarray(value)
-    if array.dtype.kind not in "biufc":
-        raise TypeError(f"expected numbers, not {type(value).__name__}")
-    if array.dtype.kind == "c" and np.any(np.abs(array.imag) > 1e-7 * (1 + np.abs(array).max())):
-        raise TypeError("expected real numbers, not complex ones")
-    return np.array(array.real, dtype=float)
-
-
 def agree(
     one: Outcome, other: Outcome, rtol: float = 1e-5, atol: float = 1e-7, signs: bool = True
 ) -> bool:
@@ -68,8 +58,8 @@ def agree(
     if (one.trouble, one.error, one.shapes) != (other.trouble, other.error, other.shapes):
         return False
     if one.data or other.data:
-        these, those = (_plain.restored(list(o.data.values())) for o in (one, other))
-        return _plain.same(these, those, rtol, atol)
+        these, those = (restored(list(o.data.values())) for o in (one, other))
+        return same(these, those, rtol, atol)
     view = (lambda part: part) if signs else np.abs
     return one.parts.keys() == other.parts.keys() and all(
         part.size == 0
@@ -78,17 +68,10 @@ def agree(
     )
 
 
-def arguments_of(example: dict[str, Any]) -> dict[str, Any]:
-    """Build fresh arguments from a stored example."""
-    return {name: _plain.restored(stored) for name, stored in example["arguments"].items()}
-
-
 def observe(
     function: Function, exercise: dict[str, Any], example: dict[str, Any], seconds: float = 0.7
 ) -> Outcome:
     """Call `function` on the example, quietly, and describe what happened."""
-    from ._views import VIEWS
-
     arguments = arguments_of(example)
     try:
         with watched(function, seconds):
@@ -108,7 +91,7 @@ def observe(
     outcome.changed = [
         name
         for name, before in arguments_of(example).items()
-        if name not in exercise["may_change"] and not _plain.same(before, arguments[name])
+        if name not in exercise["may_change"] and not same(before, arguments[name])
     ]
     return outcome
 
@@ -137,7 +120,7 @@ def _as_data(result: Any, example: dict[str, Any], arguments: dict[str, Any]) ->
     found = {"the result": list(islice(result, 1000)) if isinstance(result, Iterator) else result}
     found |= {f"{name} after the call": arguments[name] for name in example.get("updates", ())}
     try:
-        return Outcome(data={label: _plain.stored(value) for label, value in found.items()})
+        return Outcome(data={label: stored(value) for label, value in found.items()})
     except TypeError as error:
         return Outcome(trouble="form", detail=str(error))
 

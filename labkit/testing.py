@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ._causes.relations import relate
-from ._plain import same
-from .outcomes import Function, numbers
+from ._plain import numbers, same
+from .outcomes import Function
 
 _last_result: list[Any] = []
 

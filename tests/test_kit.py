@@ -92,7 +92,7 @@ SAYINGS = {
     COVARIANCE + "return X.T @ X / X.size": ["right but for a factor"],
     COVARIANCE + "return X.T * X / len(X)": ["Look at: X.T * X", "of the wrong kind"],
     COVARIANCE + "return X.T * (X + 1)": ["X.T is (2, 4), and X + 1 is (4, 2)", "do not fit"],
-    COVARIANCE + "return np.triu(X.T @ X) / len(X)": ["`triu` does not belong"],
+    COVARIANCE + "return np.tril(X.T @ X) / len(X)": ["`tril` does not belong"],
     VARIANCE + "return np.var(X @ u / np.linalg.norm(u), keepdims=True)": ["✓"],
     VARIANCE + "return np.var(X @ u / np.linalg.norm(u)) * np.log(2)": ["A factor does not belong"],
     VARIANCE + "return np.var(X * u / np.linalg.norm(u))": ["Look at: X * u", "of the wrong kind"],

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ..outcomes import Function, StillRunning, arguments_of, watched
+from .._plain import arguments_of
+from ..outcomes import Function, StillRunning, watched
 
 # Each pattern is tried on "<type>: <message>\n<the line>", and the first that fits is used.
 _EXPLANATIONS = {

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _plain
 from .._code import unused_parameters
-from ..outcomes import Function, Outcome, agree, arguments_of, observe
+from .._plain import arguments_of, restored, same
+from ..outcomes import Function, Outcome, agree, observe
 from .edits import locate_slip
 from .exceptions import explain_exception
 from .relations import data_relation, relation_of
@@ -85,20 +85,20 @@ def _related(wrong: list[Attempt]) -> str:
     first = wrong[0]
     tolerances = first.example["rtol"], first.example["atol"]
     for label, stored in first.expected.data.items():
-        got, want = _plain.restored(first.seen.data[label]), _plain.restored(stored)
-        if not _plain.same(got, want, *tolerances) and (phrase := data_relation(got, want)):
+        got, want = restored(first.seen.data[label]), restored(stored)
+        if not same(got, want, *tolerances) and (phrase := data_relation(got, want)):
             return f"{label[0].upper()}{label[1:]} {phrase}."
     for label, want in first.expected.parts.items():
         got = first.seen.parts.get(label)
         # Where signs are free, the parts have been flipped, so only sizes can be compared.
         is_flipped = first.example["view"] == "either-sign" and label != "eigenvalues"
-        if got is None or want.dtype == bool or _plain.same(got, want, *tolerances):
+        if got is None or want.dtype == bool or same(got, want, *tolerances):
             continue
         subject = "The result" if label == "the result" else f"`{label}`"
         if not got.size or (not got.ndim and want.size > 1):
             return f"{subject} is {'one number' if got.size else 'empty'}, not the array asked for."
         for name in first.arguments if got.size > 2 else ():
-            if all(_plain.same(a.seen.parts.get(label), a.arguments[name]) for a in wrong):
+            if all(same(a.seen.parts.get(label), a.arguments[name]) for a in wrong):
                 return f"{subject} is just {name}, as it was given."
         sides = [(a.seen.parts.get(label), a.expected.parts.get(label)) for a in wrong]
         pairs = [(one, other) for one, other in sides if one is not None and other is not None]

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._plain import is_table, kind_of, same
-from ..outcomes import numbers
+from .._plain import is_table, kind_of, numbers, same
 
 Pair = tuple[np.ndarray, np.ndarray]  # what came back, and what was expected
 

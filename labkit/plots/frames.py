@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from ..outcomes import numbers
+from .._plain import numbers
 
 # Okabe and Ito's colours. Lines differ in their dashes too, and points in their markers.
 BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#666666"

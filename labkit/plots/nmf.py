@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..outcomes import numbers
+from .._plain import numbers
 from .frames import BLUE, add_colour_bar, draw_groups, draw_images, draw_lines, panels
 
 

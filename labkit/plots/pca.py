@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
-from ..outcomes import numbers
+from .._plain import numbers
 from .frames import BLUE, GREY, ORANGE, add_colour_bar, draw_groups, draw_images, draw_lines, panels
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..outcomes import numbers
-from .frames import BLUE, GREEN, ORANGE, draw_lines, panels
+from .._plain import numbers
+from .frames import BLUE, ORANGE, draw_lines, panels
 
 
 def cloud(readings: np.ndarray, variances: Any = None, axes: Any = None) -> None:
@@ -16,10 +16,10 @@ def cloud(readings: np.ndarray, variances: Any = None, axes: Any = None) -> None
         if axes is not None:
             title = "The principal axes, to ±2 standard deviations"
             reaches = (numbers(axes) * 2 * np.sqrt(np.abs(numbers(variances)))).T
-            styles = [("first axis", ORANGE, "-"), ("second axis", GREEN, "--")]
-            for reach, (name, colour, dashes) in zip(reaches, styles, strict=False):
+            styles = [("first axis", ORANGE), ("second axis", "black")]
+            for reach, (name, colour) in zip(reaches, styles, strict=False):
                 ends = readings.mean(axis=0) + np.outer([-1, 1], reach)
-                ax.plot(*ends.T, dashes, color=colour, linewidth=2.5, label=name)
+                ax.plot(*ends.T, color=colour, linewidth=2.5, label=name)
             ax.legend(loc="upper left")
         ax.set(xlabel="thermometer A (°C)", ylabel="thermometer B (°C)", title=title)
         ax.set_aspect("equal")
