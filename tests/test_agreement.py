@@ -67,10 +67,18 @@ TABLE = {
     "cleared": ("from IPython.display import clear_output", F, NOT_F, "print('note', file=sys.stderr)\nif f(2) == 4:\n    clear_output()"),
     "exit": ("", "def h(): pass", "def h(): sys.exit()", "h()"),
     "thread": ("import threading", F, NOT_F, "t = threading.Thread(target=lambda: report(f(2) == 4))\nt.start()\nt.join()"),
+    "lazy": ("", "def upto(n): yield from range(n)", "def upto(n): return map(abs, [1])", "assert 2 in upto(3)"),
+    "rows": ("", "def grid(): return [[0], [0]]", "def grid(): return [[0]] * 2", "rows = grid()\nrows[0][0] = 1\nassert rows[1][0] == 0"),
+    "identity": ("", "def grid(): return [[0], [0]]", "def grid(): return [[0]] * 2", "assert (lambda g: g[0] is not g[1])(grid())"),
+    "view": ("", "def head(a): return a[:1].copy()", "def head(a): return a[:1]", "whole = np.zeros(2)\nhead(whole)[0] = 1\nassert whole[0] == 0"),
+    "kept_list": ("", "class Bag:\n    def __init__(self, xs): self.xs = xs[:]\n    def put(self): self.xs += [1]", "class Bag:\n    def __init__(self, xs): self.xs = xs\n    def put(self): self.xs += [1]", "mine = []\nBag(mine).put()\nassert mine == []"),
+    "default": ("", "def push(x): return [x]", "def push(x, to=[]):\n    to[:] = [x]\n    return to", "pushed = push(1)\npush(2)\nassert pushed == [1]"),
+    "given_kept": ("numbers = [3, 1]", "least = min(numbers)", "numbers.sort()\nleast = 1", "assert least == 1\nassert numbers == [3, 1]"),
+    "own_import": ("", "import fractions as fr\nhalf = 0.5", "half = 0.5", "assert fr.Fraction(half) * 2 == 1"),
     "given_fails": ("", "z = 1", "z = 0", "assert z"),
     "redefines": ("def scale(): return 1", "def scale(): return 2", "pass", "assert scale() == 2"),
 }  # fmt: skip
-IN_KERNEL = {"stdout", "pytest_main", "doctest", "await", "mock", "capture_magic", "time_magic", "unknown_magic", "shell", "automagic", "history", "source", "script", "folder", "context", "environment", "pickle", "cleared"}  # fmt: skip
+IN_KERNEL = {"stdout", "pytest_main", "doctest", "await", "mock", "capture_magic", "time_magic", "unknown_magic", "shell", "automagic", "history", "source", "script", "folder", "context", "environment", "pickle", "cleared", "rows", "identity", "view", "given_kept"}  # fmt: skip
 SUPPORT = {
     "table.txt": "6",
     "run.sh": "#!/bin/sh\necho ran",

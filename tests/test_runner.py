@@ -121,3 +121,12 @@ def test_a_drawing_that_an_accident_stopped_is_drawn_for_the_marker(tmp_path):
     room.hand_in_model("sample", draw="import google.colab\nprint(word.upper())")
     assert room.grade()["sample"].status == "needs-marking"
     assert "DRAWN" in room.graded_text("sample")
+
+
+def test_a_stand_in_helps_an_answer_that_ran_before_the_wrong_functions_test(tmp_path):
+    first = exercise_cells("double", "", DOUBLE, hidden("assert double(2) == 4"))
+    second = exercise_cells("six", "", "six = double(3)", hidden("assert six == 6"), points=2)
+    cells = [*first[:2], *second[:2], first[2], second[2]]
+    room = Classroom.create(tmp_path, notebooks={"work": notebook_of(cells, trusted=True)})
+    room.hand_in_model("sample", double=WRONG)
+    assert room.grade()["sample"].score == 2

@@ -12,6 +12,7 @@ from ..course.bundle import Bundle, Plan
 from ..course.folder import CourseFolder
 from ..errors import GraderFault
 from ..files import digest, digest_files, files_under, replacing
+from ..grading.obstacles import OBSTACLE
 from ..grading.scores import credit_in, points_for
 from ..grading.verdicts import Job, NotebookVerdict, Verdict
 from ..grading.workers import local_runner
@@ -111,9 +112,10 @@ class _Trials:
         for master, test in self._tests:
             results = [v[master.name].tests[test.grade_id] for v in (model, blank, usual)]
             if points_for(test, results[0]) < test.points:
-                lines = results[0].failure.split("\n")
-                why = lines[lines[0].startswith("At: ") :][0][:200] or "partial credit"
-                found[master, test] = f"outside it, the model answers get {why}"
+                failure = results[0].failure.removeprefix("At: ")
+                why = ", ".join(failure.split("\n")[:2])[:240] or "partial credit"
+                why = f"outside it, the model answers fail: {why}"
+                found[master, test] = failure.removeprefix(OBSTACLE) if OBSTACLE in failure else why
             elif points_for(test, results[1]) != points_for(test, results[2]):
                 found[master, test] = "outside it, a blank hand-in gets another mark"
         return found
@@ -128,7 +130,7 @@ class _Trials:
                 for other in master.tests:
                     first, second = sorted([test, other], key=master.tests.index)
                     if shared := _hidden_names(master, first) & free_names(second.graded):
-                        reason = f"it shares {min(shared)} with {test.grade_id}"
+                        reason = f"it shares {min(shared)} with {master.name_of(test)}"
                         waiting.append((master, other, reason))
         return has_moved
 
@@ -148,14 +150,14 @@ def _conclude(
     flags = [flag for flag in model.flags if "is the release" not in flag]
     proof.warnings += [f"{master.name}.ipynb: for the model answers, {flag}" for flag in flags]
     for test in master.tests:
-        name, result = test.grade_id, model.tests[test.grade_id]
+        name, title, result = test.grade_id, master.name_of(test), model.tests[test.grade_id]
         if (earned := points_for(test, result)) < test.points and not proof.problem:
             reason = result.failure or (
                 f"Its last value, {result.value}, is read as partial credit; "
                 "end that line with a semicolon if it is not."
             )
             proof.problem = " ".join(
-                f"{where}, the model answers earn {earned:g} of {test.points:g} in {name}. "
+                f"{where}, the model answers earn {earned:g} of {test.points:g} in {title}. "
                 f"{reason[:700]}{_first_error(master, model.text)}".split()
             )
         if credit_in(result.value, test.points) == test.points:
@@ -163,9 +165,9 @@ def _conclude(
         result = blank.tests[name]
         credit = credit_in(result.value, test.points) if name in plan.gives_credit else None
         if earned := points_for(test, result) if credit is None else credit:
-            proof.warnings.append(f"{where}, a blank hand-in earns {earned:g} in {name}")
+            proof.warnings.append(f"{where}, a blank hand-in earns {earned:g} in {title}")
         if why := plan.in_kernel.get(name):
-            proof.warnings.append(f"{where}, {name} runs in the student's kernel: {why}")
+            proof.warnings.append(f"{where}, {title} runs in the student's kernel: {why}")
         for variable, value in model.given.get(name, {}).items():
             if blank.given.get(name, {}).get(variable) == value:
                 is_fixed = stirred.given.get(name, {}).get(variable) == value
@@ -175,7 +177,7 @@ def _conclude(
 
 def _first_error(master: Master, graded: str) -> str:
     """A test often fails only because a cell above it did."""
-    names = {cell.id: cell.grade_id or f"cell {n}" for n, cell in enumerate(master.cells, start=1)}
+    names = {cell.id: master.name_of(cell) for cell in master.cells}
     for cell in msgspec.json.decode(graded)["cells"]:
         for error in (o for o in cell.get("outputs", []) if o["output_type"] == "error"):
             if cell["id"] in {test.id for test in master.tests}:

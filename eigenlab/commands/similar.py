@@ -102,7 +102,7 @@ def _pieces(released: Released, standing: Standing) -> dict[str, Piece]:
     for master in (m for m in released.masters if m.name not in standing.result.absent):
         originals, home = {cell.id: cell for cell in master.cells}, "added cells"
         titles = {
-            (master.answer_tested_by(e.cells[0]) or e.cells[0]).id: e.title
+            (master.answer_tested_by(e.cells[0]) or e.cells[0]).id: e.title.partition(", test ")[0]
             for e in reversed(master.exercises())
         }
         code, prose, failures = (defaultdict[str, list[str]](list) for _ in range(3))

@@ -22,6 +22,7 @@ from .stand_ins import Models
 from .verdicts import Job, Mistake
 
 CHECKS_FILE = "checks.json"
+_OVER_A_LIMIT = "The code goes over a limit, or ends its kernel."
 _BLANK = Mistake("blank", cause="Not attempted.")
 
 
@@ -77,7 +78,7 @@ def _first_cause(run: Run, test: MasterCell, id_of: Callable[[Cell], str]) -> Mi
     outcome, home = run.outcomes.get(test), run.master.answer_tested_by(test)
     if outcome and outcome.limit:
         finding = f"it was stopped, since {outcome.limit}"
-        return Mistake("limit", finding, "The code passes a limit, or ends its kernel.")
+        return Mistake("limit", finding, _OVER_A_LIMIT)
     written = {name for c in run.rebuilt.cells if c.is_students for name in bound_by(c.source)}
     answer = next((cell for cell in run.rebuilt.cells if home and cell.master is home), None)
     if home and (not answer or answer.is_blank) and not written & bound_by(home.model):
@@ -88,14 +89,15 @@ def _first_cause(run: Run, test: MasterCell, id_of: Callable[[Cell], str]) -> Mi
         raised = run.raised.get(cell) if raised.family == "NameError" else None
     if not cell:
         return None
-    where, link = ("your answer" if cell is answer else "an earlier cell"), id_of(cell)
+    needed = [name for name, home in run.master.answers.items() if home is cell.master]
+    where = f"the cell for {needed[-1]}" if needed else "an earlier cell"
+    where, link = "your answer" if cell is answer else where, id_of(cell)
     if cell.is_blank and cell.master and cell.master.is_for_student:
-        needed = [name for name, home in run.master.answers.items() if home is cell.master]
         finding = f"it needs {needed[-1] if needed else 'an earlier answer'}, which is not written"
         return Mistake("waiting", finding, "An earlier exercise was not attempted.", link)
     if cell in run.stopped:
         finding = f"{where} was stopped, since {run.stopped[cell]}"
-        return Mistake("limit", finding, "The code passes a limit, or ends its kernel.", link)
+        return Mistake("limit", finding, _OVER_A_LIMIT, link)
     if not (raised := run.raised.get(cell)):
         return None
     what, line = _error_in(run, cell, raised)

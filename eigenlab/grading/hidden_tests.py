@@ -9,13 +9,11 @@ import zlib
 from collections.abc import Collection
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..errors import GraderFault
-from ..files import files_under
 from ..kernel.calls import FromOtherProcess
 from ..kernel.client import Kernel
 from ..kernel.deadline import deadline
@@ -27,13 +25,13 @@ from ..notebooks.code import is_silenced
 from ..notebooks.master import Master, MasterCell
 from .evidence import NOTE_SIDE, evidence, noting_sides, relation
 from .given_values import recorded
+from .obstacles import Watch
 from .test_names import TestNames
 from .verdicts import Job
 
 # No result, however strange, makes a sound test raise one of these.
 _TESTS_OWN_FAULTS = (NameError, ImportError, SyntaxError, OSError)
 _SPARE_SECONDS = 5
-_MOST_REQUESTS = 50_000
 # One for all tests, since a logger keeps the stream that it first met.
 _stderr = io.StringIO()
 
@@ -60,6 +58,7 @@ class HiddenTests:
     ) -> None:
         self._job, self._master, self._kernel = job, master, kernel
         self._names = TestNames(job, master, kernel, edited)
+        self._watch = Watch(job.bundle, kernel) if job.is_proof else None
 
     def run(self, test: MasterCell, source: str) -> Outcome:
         limits, sides = self._job.bundle.limits, list[Any]()
@@ -68,8 +67,6 @@ class HiddenTests:
             sides[:] = [*sides[-1:], side]
             return side
 
-        if self._job.is_proof:
-            self._remove_students_files()
         self._names.move_to(test)
         self._names[NOTE_SIDE] = note_side
         sys.modules["__main__"] = self._names.module  # where unittest and doctest look
@@ -93,24 +90,17 @@ class HiddenTests:
         outcome.printed, outcome.is_hidden = printed.getvalue(), True
         if (complaint := _stderr.getvalue().strip()) and not outcome.failure:
             outcome.failure = f"The test wrote to stderr: {complaint[:1500]}"
-        if self._job.is_proof and self._kernel.link.requests > _MOST_REQUESTS:
-            outcome.failure = f"it calls the student's code over {_MOST_REQUESTS:,} times"
+        if self._watch and (obstacle := self._watch.obstacle()):
+            outcome.failure = obstacle
         if outcome.failure:
             outcome.flags += self._doubts(test)
         return outcome
 
-    def _remove_students_files(self) -> None:
-        """A test that reads one must fail here in the proof, and so stay in the kernel."""
-        bundle = self._job.bundle
-        for name, given in files_under(bundle.support).items():
-            theirs = self._kernel.folder / name
-            is_given = theirs.exists() and theirs.stat().st_mtime_ns == given.stat().st_mtime_ns
-            if name in bundle.students_own or not is_given:
-                Path(name).unlink(missing_ok=True)
-
     def _execute(self, source: str, name: str) -> str:
         """Returns the text of the last value, where that could be partial credit."""
         tree, names = noting_sides(ast.parse(source)), vars(self._names.module)
+        if self._watch:
+            self._watch.begin(tree, self._names)
         last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
         exec(compile(tree, name, "exec"), names)
         if not isinstance(last, ast.Expr):
@@ -131,10 +121,13 @@ class HiddenTests:
         outcome = Outcome("\n".join([f"At: {line}", text, *evidence(link, compared, line)]))
         if isinstance(raised, FromOtherProcess):
             outcome.raised = raised._raised
+            link.has_refused |= outcome.raised.missing in vars(self._names.module)
         elif isinstance(raised, _TESTS_OWN_FAULTS) or kind == "DataError":
             if self._master.has_trusted_tests and not self._job.is_proof:
                 raise GraderFault(f"{test.grade_id} is broken: {text}") from raised
-            outcome.flags.append(f"{test.grade_id} raised {kind} itself, and may be broken")
+            outcome.flags.append(
+                f"{self._master.name_of(test)} raised {kind} itself, and may be broken"
+            )
         else:
             outcome.relation = getattr(raised, "symptom", "") or relation(link, compared, line)
             was_handed = link.last_call and is_handle(link.last_call[3].get("result"))
@@ -143,11 +136,12 @@ class HiddenTests:
 
     def _doubts(self, test: MasterCell) -> list[str]:
         """Why the test might have passed in the student's own kernel."""
-        boundary = f"{test.grade_id} may have failed only because it runs outside the kernel"
+        title = self._master.name_of(test)
+        boundary = f"{title} may have failed only because it runs outside the kernel"
         doubts = [boundary] * self._kernel.link.has_refused
         theirs = recorded(self._kernel, self._names.from_models)
         return doubts + [
-            f"failed {test.grade_id} on the given {name}, which the notebook had changed"
+            f"failed {title} on the given {name}, which the notebook had changed"
             for name, value in self._names.from_models.items()
             if theirs.get(name, value) != value
         ]

@@ -1,7 +1,7 @@
 """One pass through one notebook, from top to bottom. docs/grading.md says how it goes."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -34,8 +34,8 @@ class Run:
         rebuilt: Rebuilt,
         kernel: Kernel,
         models: Models,
-        repairs: bool = False,
-        without_stand_ins: Collection[MasterCell] = (),
+        repairs: bool,
+        stand_ins: Mapping[MasterCell, list[str]],
     ) -> None:
         """With `repairs`, a failing statement of the student's stops only itself, and an extra cell
         cannot replace a given name or a graded function."""
@@ -46,7 +46,7 @@ class Run:
         self.pieces: list[tuple[Cell, str]] = []  # all the code that has run, by Code.number
         self.stood_in: set[MasterCell | None] = set()  # the cells in which a model answered
         self.had_accident = False  # which a second pass could mend
-        self.stand_ins = StandIns(master, without_stand_ins)
+        self.stand_ins = StandIns(master, stand_ins)
         self._job, self._kernel, self._models, self._repairs = job, kernel, models, repairs
         self._plan, seconds = job.plan_for(master), job.bundle.limits.notebook_seconds
         # Cells that earn no automatic points have time of their own, and cannot use up the tests'.
@@ -189,8 +189,7 @@ class Run:
         self.stopped[cell] = str(lost)
         cell.outputs = [error("CellStopped", f"This cell was stopped, since {lost}.")]
         if cell.master:
-            name = cell.master.grade_id or "a given cell"
-            self.verdict.flags.append(f"{name} was stopped: {lost}")
+            self.verdict.flags.append(f"{self.master.name_of(cell.master)} was stopped: {lost}")
         else:
             self.verdict.repairs.append(f"stopped an extra cell: {lost}")
         # Keep what ran before the fatal statement, and whatever after it only declares a name.

@@ -1,6 +1,6 @@
 """The models that answer for wrong functions. They run in a sandbox of their own."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from typing import Any
 
 from ..errors import GraderFault
@@ -58,10 +58,11 @@ class Models:
 class StandIns:
     """Which functions have failed so far, and in which cells the models answer for them."""
 
-    def __init__(self, master: Master, not_in: Collection[MasterCell]) -> None:
+    def __init__(self, master: Master, chosen: Mapping[MasterCell, list[str]]) -> None:
+        """For some cells, a second pass has `chosen` the stand-ins from what the first showed."""
         self.failed: list[str] = []
         self.stopped: dict[str, str] = {}  # why, for those that passed a limit
-        self._master, self._not_in = master, not_in
+        self._master, self._chosen = master, chosen
         self._to_come = {name: set(master.tests_of(name)) for name in master.functions}
 
     def note_result(self, test: MasterCell, has_failed: bool, limit: str) -> None:
@@ -74,8 +75,8 @@ class StandIns:
 
     def in_cell(self, cell: MasterCell | None) -> list[str]:
         """While a function has tests to come, they must meet nothing that its model has made."""
-        if cell in self._not_in:
-            return list(self.stopped)
+        if cell and cell in self._chosen:
+            return list({**self.stopped, **dict.fromkeys(self._chosen[cell])})
         tested = self._master.exercise_of(cell) if cell and cell.role == Role.TEST else ""
         return [
             name

@@ -60,7 +60,11 @@ class TestNames(dict[str, Any]):
             part.kind == "import" or (is_helper and _can_run_here(master, part))
         ):
             exec(part.source, self._names)
-            value = self._names[name]
+            value = self._names.pop(name)
+            if not (name in given_helpers(master) or master.has_trusted_tests):
+                theirs = self._kernel.fetch(name)  # the import is part of an answer
+                is_same = getattr(theirs, "__name__", 0) == getattr(value, "__name__", 1)
+                value = value if is_same else theirs
         elif given.get(name):
             value = restored(self.from_models.setdefault(name, self._plan.values[given[name]]))
         else:

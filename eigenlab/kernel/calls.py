@@ -64,6 +64,11 @@ def traced(error: BaseException) -> dict[str, Any]:
     return {"family": family, "missing": missing, "frames": " ".join([*frames[:1], *frames[-20:]])}
 
 
+def values_of(request: dict[str, Any], outcome: dict[str, Any]) -> list[Any]:
+    """All that crossed in a call."""
+    return [*request.get("args", ()), *request.get("kwargs", {}).values(), outcome.get("result")]
+
+
 def result_of(
     outcome: dict[str, Any], args: tuple[Any, ...], kwargs: dict[str, Any] | None = None
 ) -> Any:
@@ -71,7 +76,7 @@ def result_of(
     passed, after = [*args, *(kwargs or {}).values()], outcome.get("args")
     if type(after) is tuple:
         for original, changed in zip(passed, after, strict=False):
-            _copy_into(original, changed)
+            copy_into(original, changed)
     if printed := plain(outcome.get("printed")):
         sys.stdout.write(printed)
     for category, text in outcome["warned"] if type(outcome.get("warned")) is list else ():
@@ -98,7 +103,7 @@ def _rebuilt(outcome: dict[str, Any]) -> Exception:
     return error
 
 
-def _copy_into(original: Any, changed: Any) -> None:
+def copy_into(original: Any, changed: Any) -> None:
     kind = type(original)
     if kind is not type(changed) or original is changed:
         return

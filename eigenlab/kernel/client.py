@@ -1,5 +1,6 @@
 """The judge's handle on a student's kernel, which it rebuilds whenever a cell destroys it."""
 
+import itertools
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -12,6 +13,7 @@ from ..course.settings import Limits
 from ..files import MB
 from ..sandbox.backend import Confinement
 from . import calls
+from .aliases import Recent, containers_in
 from .deadline import note_progress
 from .link import Link, Message
 from .meter import KernelDied, KernelLost, out_of_memory
@@ -43,14 +45,17 @@ class _Link(Link):
         super().__init__(process.channel, is_judge=True)
         self.reached_statement, self.requests, self.is_open = 0, 0, True
         self._meter, self._limits = process.meter, limits
+        self._recent, self._numbering = Recent(), itertools.count()
+        self.crossed: list[Any] | None = None  # given a list, the containers that were copied
         process.channel.on_wait = self._while_waiting
 
     def ask(self, request: Message) -> Message:
         if not self.is_open:
             raise calls.FromOtherProcess("this object was lost when its kernel was stopped")
-        self.requests += 1
+        self.requests, number = self.requests + 1, next(self._numbering)
+        is_use = request["do"] == "use"
         try:
-            reply = super().ask(request)
+            reply = super().ask(request | {"number": number} if is_use else request)
         except (EOFError, OSError):
             raise KernelDied() from None
         except BadMessage as bad:
@@ -58,7 +63,11 @@ class _Link(Link):
         if plain(reply.get("family")) == "MemoryError":
             raise out_of_memory(self._limits)
         self.has_refused |= plain(reply.get("raised")) == BadMessage.__name__
-        if request["do"] == "use" and reply.get("complained") is True:
+        self._recent.apply(reply.get("changed"))
+        self._recent.keep(number, calls.values_of(request, reply))
+        if self.crossed is not None:
+            self.crossed += containers_in(calls.values_of(request, reply))
+        if is_use and reply.get("complained") is True:
             sys.stderr.write("a complaint from the notebook's given code\n")
         return reply
 

@@ -120,7 +120,9 @@ class Handle:
         )
 
     def __contains__(self, item: Any) -> bool:
-        return item in (_use(self, "data") if _kind(self)._mirror_data else iter(self))
+        if _kind(self)._mirror_data:
+            return item in _use(self, "data")
+        return any(each is item or each == item for each in self)  # type: ignore[attr-defined]
 
 
 def mirror(

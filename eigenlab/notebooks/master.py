@@ -56,6 +56,10 @@ class MasterCell:
         return str(self.nbgrader.get("grade_id", ""))
 
     @property
+    def has_own_name(self) -> bool:
+        return not re.fullmatch(r"(cell-[0-9a-f]+)?", self.grade_id)
+
+    @property
     def role(self) -> Role:
         flags = self.nbgrader
         if flags.get("solution"):
@@ -237,8 +241,15 @@ class Master:
         if function:
             is_named = re.search(rf"\b{function}\b", heading)
             return function if not points else heading if is_named else f"{heading} ({function})"
-        is_made_up = re.fullmatch(r"cell-[0-9a-f]+", cell.grade_id)
-        return heading or (f"Question {number}" if is_made_up else cell.grade_id)
+        return heading or (cell.grade_id if cell.has_own_name else f"Question {number}")
+
+    def name_of(self, cell: MasterCell) -> str:
+        """For a message: its id, if a person chose that."""
+        if cell.has_own_name:
+            return cell.grade_id
+        titles = [e.title for e in self.exercises() if cell in e.cells]
+        titles += [f"the cell for {name}" for name, home in self.answers.items() if home is cell]
+        return titles[0] if titles else f"cell {self.cells.index(cell) + 1}"
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> "Master":

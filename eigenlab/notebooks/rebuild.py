@@ -78,7 +78,7 @@ def rebuild(master: Master, handed: list[HandedCell]) -> Rebuilt:
     _follow_renames(master, rebuilt)
     _settle_definitions(master, rebuilt)
     _bring_helpers_forward(master, rebuilt)
-    _adopt_stray_answers(rebuilt)
+    _adopt_stray_answers(master, rebuilt)
     return rebuilt
 
 
@@ -210,7 +210,7 @@ def _describe_damage(
         ],
     }
     for repair, cells in damage.items():
-        if names := list(dict.fromkeys(cell.grade_id for cell in cells if cell.grade_id)):
+        if names := list(dict.fromkeys(master.name_of(cell) for cell in cells if cell.grade_id)):
             more = f" and {len(names) - 3} more" if len(names) > 3 else ""
             repairs.append(f"{repair}: {', '.join(names[:3])}{more}")
     order = list(dict.fromkeys(place for place in places if place is not None))
@@ -308,7 +308,7 @@ def _bring_helpers_forward(master: Master, rebuilt: Rebuilt) -> None:
                 rebuilt.cells.insert(rebuilt.cells.index(slot), cell)
 
 
-def _adopt_stray_answers(rebuilt: Rebuilt) -> None:
+def _adopt_stray_answers(master: Master, rebuilt: Rebuilt) -> None:
     """Move an answer, or more of one, that was written next to its cell into it, to be marked."""
     for slot in [cell for cell in rebuilt.cells if cell.role == Role.MANUAL]:
         if slot.cell_type == "code" and not slot.is_blank:
@@ -327,4 +327,6 @@ def _adopt_stray_answers(rebuilt: Rebuilt) -> None:
             some = "" if slot.is_blank else "part of "
             _merge(slot, strays if slot.is_blank else whole)
             rebuilt.cells[:] = [cell for cell in rebuilt.cells if cell not in strays]
-            rebuilt.repairs.append(f"found {some}{slot.master.grade_id} outside its answer cell")
+            rebuilt.repairs.append(
+                f"found {some}{master.name_of(slot.master)} outside its answer cell"
+            )

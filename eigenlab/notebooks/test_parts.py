@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from functools import cache
 
 from .code import bound_by, free_names, is_python, needed, read_by, statements
+from .given import given_helpers, given_values_read_by, imported_names
 from .master import Master, MasterCell
 
 # Such a test may pass the models anywhere, yet catch a wrong answer only beside it. Or it would
 # run what a student returned.
 _NEEDS_THE_KERNEL = re.compile(
-    r"(?<![\w.])(?:globals|locals|eval|exec|get_ipython)\(|(?<![\w.])(?:In|Out)\[|\bdir\(\)"
+    r"(?<![\w.])(?:globals|locals|eval|exec|get_ipython|id)\(|(?<![\w.])(?:In|Out)\[|\bdir\(\)"
     r"|\b(?:patch|monkeypatch|setattr|delattr|sys\.modules|builtins|__main__|settrace|setprofile"
     r"|tracemalloc|timeit|perf_counter|process_time|time\.time|setrecursionlimit|doctest"
     r"|pickle|read_pickle|joblib|torch\.load|sympify|parse_expr|read_sql\w*|subprocess|os\.system"
-    r"|allow_pickle|lambdify|importlib|shutil|os\.remove|os\.popen|unlink|yaml\.load)\b"
+    r"|(?:may_)?shares?_memory|owndata|assertIs(?:Not)?|allow_pickle|lambdify|importlib|shutil|os\.remove|os\.popen|unlink|yaml\.load)\b"
     r"|(?<=\.)(?:query|eval|execute\w*)\((?![\"')])"
 )
 
@@ -71,6 +72,8 @@ def why_in_kernel(master: Master, test: MasterCell) -> str:
     declared = {n for p in above for n in (p.assigns if p.kind == "import" else p.defines)}
     if replaced := _replaced_by(parts.hidden, declared | set(dir(builtins))):
         return f"it replaces {min(replaced)}"
+    if checked := _given_values_checked_by(master, test):
+        return f"it checks that the given {min(checked)} is unchanged"
     released = {name for cell in master.code for name in bound_by(cell.as_solved)}
     theirs = bound_by(parts.hidden) - (released - bound_by(test.released))
     theirs -= bound_by(parts.above)
@@ -78,6 +81,20 @@ def why_in_kernel(master: Master, test: MasterCell) -> str:
         if read := theirs & free_names(cell.as_solved):
             return f"a later cell reads its {min(read)}"
     return ""
+
+
+def _given_values_checked_by(master: Master, test: MasterCell) -> set[str]:
+    """Those in an assertion that has nothing of the student's in it, and so is about them."""
+    theirs = {n for cell in master.code for n in bound_by(cell.as_solved)} - given_helpers(master)
+    given, found = set(given_values_read_by(master, test)), set[str]()
+    theirs -= given | bound_by(test.graded)
+    theirs |= master.answers.keys()
+    for part in statements(test.graded):
+        if part.reads & theirs or (part.reads & given_helpers(master)) - imported_names(master):
+            theirs |= part.binds - given
+        elif "assert" in part.source and part.source not in test.released:
+            found |= part.reads & given
+    return found
 
 
 def _replaced_by(source: str, names: set[str]) -> set[str]:

@@ -1,5 +1,6 @@
 """One page on what most of the class got wrong, and on how it did."""
 
+import re
 import statistics
 from collections import Counter
 from dataclasses import dataclass, field
@@ -60,7 +61,7 @@ class _Row:
             return "Lost points, with no rubric item."
         names = [f"{self.exercise.notebook}/{cell.grade_id}" for cell in self.exercise.cells]
         symptom = next(filter(None, map(standing.result.symptoms.get, names)), "a test failed")
-        return f"{symptom[0].upper()}{symptom[1:].partition(': ')[0]}."
+        return f"{symptom[0].upper()}{re.split(': | at `', symptom[1:])[0]}."
 
 
 def write_report(standings: Standings, path: Path) -> None:

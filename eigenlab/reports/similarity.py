@@ -127,6 +127,7 @@ def _evidence(
     """For each pair: how rare their shared runs are, times the `amount` of them.
 
     A run is rare if no more have it than `reach` times the root of the class's size, or half of it.
+    Past half of that reach, it counts for less.
     """
     count = len(runs)
     rare = max(_LEAST_RING, min(count // 2, reach * math.isqrt(count)))
@@ -134,7 +135,8 @@ def _evidence(
         has = CountVectorizer(analyzer=iter, min_df=2, max_df=rare).fit_transform(runs)
     except ValueError:  # nothing rare is shared
         return sparse.csr_matrix((count, count))
-    surprise = np.log(count / (np.asarray(has.sum(axis=0)).ravel() - 1))
+    holders = np.asarray(has.sum(axis=0)).ravel()
+    surprise = np.log(count / (holders - 1)) * np.minimum(reach * math.sqrt(count) / 2 / holders, 1)
     shared = sparse.triu(has @ has.T, 1, "csr")
     weighted = sparse.triu(has.multiply(surprise) @ has.T, 1, "csr")
     shared.data = amount(shared.data) / shared.data

@@ -13,6 +13,7 @@ from typing import Any
 
 from ...files import MB
 from .. import calls, seeds
+from ..aliases import Recent
 from ..link import Link, Message
 from ..requests import Code
 from ..wire import Channel
@@ -44,6 +45,7 @@ class _Notebook(Link):
         self._shell.take_streams()
         self._shell.authors.folder = Path.cwd()
         self._names: dict[str, Any] = self._shell.user_ns
+        self._recent = Recent()
         self._kept: dict[str, Any] = {}
         self._displaced: dict[Any, Any] = {}  # the student's own functions, by their stand-ins
 
@@ -86,13 +88,15 @@ class _Notebook(Link):
             "spilled": spilled,
         }
 
-    async def _use(self, **request: Any) -> Message:
+    async def _use(self, number: int, **request: Any) -> Message:
         shell = self._shell
         shell.begin_cell(MB)
         shell.draws = False
         with warnings.catch_warnings(record=True, action="default") as caught:
             outcome = self.serve(request)
         self._collect_spills()
+        outcome["changed"] = self._recent.changes()
+        self._recent.keep(number, calls.values_of(request, outcome))
         printed = [o["text"] for o in shell.outputs.finished() if o.get("name") == "stdout"]
         warned = [[warning.category, str(warning.message)] for warning in caught or ()]
         return outcome | {
