@@ -123,9 +123,13 @@ class TermMachine(RuleBasedStateMachine):
 
     @initialize(first=UPLOADS, second=UPLOADS)
     def start(self, first, second):
-        self.hand_in("hw", first, None, True, None)
-        self.hand_in("hw2", second, None, True, None)
+        """Part-way through, with marks, late work and an override, so that a short run meets them."""
+        self.hand_in("hw", [(n, WORKS[n % 3], 12) for n in range(4)], (2, 2), True, None)
         self.change_rubric(3)
+        for number in range(3):
+            self.mark("Marker A", number, ("a",), True)
+        self.hand_in("hw", [(0, WORKS[0], 30), *first], None, True, None)
+        self.hand_in("hw2", [(3, WORKS[0], 30), *second], None, True, None)
 
     @rule(
         assignment=ASSIGNMENT,
@@ -345,7 +349,7 @@ def test_a_term_agrees_with_its_model(quick, capsys):
     TermMachine.template, counts = quick, TermMachine.counts
     minutes = float(os.environ.get("EIGENLAB_TERM_MINUTES", 0))
     options = settings(
-        max_examples=6 if minutes else 4,
+        max_examples=6 if minutes else 3,
         stateful_step_count=50 if minutes else 25,
         deadline=None,
         database=None,
