@@ -279,3 +279,11 @@ def test_a_plain_list_is_scaled_by_its_heading_or_says_that_it_was_not(quick):
     assert fill(quick, b"id,HW 1/2\nsample,\n", "--partial").endswith(b"sample,6.00\n")
     output = quick.ok("export", "--into", "in.csv", "--output", "out.csv", "--partial")
     assert "The marks are out of 10." in output
+
+
+def test_row_numbers_with_a_gap_are_no_ids(tmp_path):
+    (path := tmp_path / "roster.csv").write_text(
+        "ID,Name,Email\n3,A B,a@x.org\n1,C D,c@x.org\n4,E F,e@x.org"
+    )
+    keys = [key for person in read_roster(path, "hw").rows for key in person.keys]
+    assert len(keys) >= 3 and not any(key[-1].isdigit() for key in keys)

@@ -162,13 +162,25 @@ def test_the_sum_can_be_followed(term):
     assert sums == (6, 8, 6, -5, 5, 0)
 
 
+def test_a_partner_keeps_the_work_of_one_who_is_forgotten_from_a_workbook(term):
+    (term.root / "groups.xlsx").write_bytes(
+        workbook([["student", "group"], ["abe", "A"], ["new", "A"]])
+    )
+    with term.gradebook() as gradebook:
+        gradebook.add_student("new")
+    before = scores(term)["new"]
+    status, output = eigenlab(term.root, "forget", "abe", "--yes")
+    assert status == 0 and "groups.xlsx, line 2: remove that afterwards" in output
+    (term.root / "groups.xlsx").write_bytes(workbook([["student", "group"], ["new", "A"]]))
+    assert scores(term)["new"] == before == 10 and "abe" not in scores(term)
+
+
 def test_the_courses_sheets_may_be_workbooks(term):
     rows = [["student", "assignment", "points"], ["abe", "hw", -1.5]]
     (term.root / "adjustments.xlsx").write_bytes(workbook(rows))
     rows = [["Extensions"], ["student", "due", "notes"], ["zoe", date(2026, 10, 3), "Ill"]]
     (term.root / "Extensions.xlsx").write_bytes(workbook(rows))
     assert scores(term) == {"abe": 8.5, "zoe": 10, "cy": 10}
-    assert "line 2: remove that yourself" in eigenlab(term.root, "forget", "abe", "--yes")[1]
     adjust(term)
     assert "Keep only one" in term.refuses("status")
     (term.root / "adjustments.csv").unlink()

@@ -299,13 +299,8 @@ class TermMachine(RuleBasedStateMachine):
     def forget(self, who, is_partner, kill):
         among = self.term.pair if is_partner and self.term.pair else self.term.students
         student = among[who % len(among)]
-        if (self.root / "adjustments.xlsx").exists() and student in (
-            s for _, s in self.term.adjustments
-        ):
-            return self.refused("remove that yourself", "forget", student, "--yes")
         self.run("forget", student, "--yes", kill=kill, change=lambda: self.term.forget(student))
         assert not list(self.root.glob(f"*/{student}"))
-        return None
 
     def statuses(self):
         found = {name: room.standings() for name, room in self.rooms.items()}

@@ -30,6 +30,7 @@ from ..marks.lateness import LatePolicy
 from ..marks.moves import carry_out
 from ..marks.ownership import Ownership
 from ..marks.records import delete_rows, rows_on
+from ..notebooks.receipts import TIMESTAMP_FILE
 from ._shared import add_assignment, say
 
 _MOST_SHOWN = 100  # characters of a path
@@ -194,10 +195,11 @@ def _add_notes(collected: Collected, owners: Ownership) -> None:
         collected.notes.append(
             f"Only a draft, never submitted: {', '.join(drafts)}. Drafts are graded, and flagged."
         )
-    untimed = sum(not files[0].time for files in owners.work.values())
+    stored = (course.path("submitted", assignment, student) for student in present)
+    untimed = sum(not (folder / TIMESTAMP_FILE).exists() for folder in stored)
     if untimed and assignment in course.lateness.due:
         collected.notes.append(
-            f"{untimed} hand-ins came with no time, so get no penalty.{owners.lms.advice_on_times}"
+            f"{untimed} hand-ins have no time, so get no penalty.{owners.lms.advice_on_times}"
         )
     try:
         collected.notes += apply_cutoff(LatePolicy(course, assignment, people))

@@ -85,7 +85,7 @@ def forget(course: CourseFolder, student: str, *, confirm: bool = False) -> Held
         search = _Search(course, people, students[0])
         steps = [*search.shared_work(), *search.sheets(), *search.files(), search.gradebook()]
         held = Held(students[0], people.name_of(students[0]), [what for what, _ in steps])
-        held.elsewhere = search.instructors_files()
+        held.elsewhere = search.in_workbooks + search.instructors_files()
         if confirm:
             with changing(course) as change:
                 change.erases = True
@@ -111,6 +111,7 @@ def _everyone(course: CourseFolder) -> People:
 class _Search:
     def __init__(self, course: CourseFolder, people: People, student: str) -> None:
         self._course, self._people, self._student = course, people, student
+        self.in_workbooks: list[str] = []
         person = people.students[student]
         emails = [value_of(own) for own in person.keys if kind_of(own) == "email"]
         words = {student, person.name, html.escape(person.name).replace("&#x27;", "&#39;"), *emails}
@@ -141,8 +142,9 @@ class _Search:
             if lines := [r.line for r in rows if sheet.student(r, self._people) == self._student]:
                 what = f"{self._short(sheet.path)}, line {', '.join(map(str, lines))}"
                 if sheet.sheet.tab:  # saving it would lose its charts and its formulas' values
-                    raise EigenlabError(f"{what}: remove that yourself first, or save it as CSV.")
-                yield what, partial(_cut, sheet, lines)
+                    self.in_workbooks.append(f"{what}: remove that afterwards")
+                else:
+                    yield what, partial(_cut, sheet, lines)
 
     def files(self) -> Iterator[Step]:
         course, student = self._course, self._student

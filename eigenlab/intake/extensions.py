@@ -1,5 +1,6 @@
 """The instructor's sheet of extensions."""
 
+import re
 from datetime import datetime, timedelta
 
 from ..course.folder import CourseFolder
@@ -42,7 +43,9 @@ def _extension(course: CourseFolder, sheet: CourseSheet, row: Row) -> Extension:
     if bool(due) == bool(days):
         raise sheet.table.error(row, "give either a new due date or a number of days.")
     if days:
-        if (count := number_in(days)) is None or count > _MOST_DAYS:
+        if (
+            count := number_in(re.sub(r"(?i)^\+| *d(ays?)?$", "", days))
+        ) is None or count > _MOST_DAYS:
             raise sheet.table.error(row, f"{days!r} is not a number of days.")
         return timedelta(days=count)
     try:

@@ -40,9 +40,10 @@ class Table:
 
     def counts_rows(self, column: int | None) -> bool:
         """Whether the column only numbers the rows, and so says nothing of who they are."""
-        return all(
-            number_in(row[column].strip("#.")) == place for place, row in enumerate(self.rows, 1)
-        )
+        numbers = [number_in(row[column].strip("#.")) or 0 for row in self.rows]
+        # Deleting a row leaves a gap, and sorting by name leaves the numbers in any order.
+        is_distinct = len(set(numbers)) == len(numbers)
+        return is_distinct and all(0 < number <= 2 * len(numbers) for number in numbers)
 
     def error(self, row: Row, problem: str) -> EigenlabError:
         return EigenlabError(f"{self.name}, line {row.line}: {problem}")

@@ -41,7 +41,7 @@ def notes_on(standing: Standing, points: float) -> list[str]:
     is_over = (standing.score or 0) > round(points, 6)
     notes = [f"over the maximum of {points:g}" * is_over, *standing.attention]
     notes += [standing.late.description, *standing.remarks, *standing.result.repairs]
-    return list(filter(None, dict.fromkeys(notes)))
+    return [note.rstrip(".") for note in dict.fromkeys(notes) if note]
 
 
 def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:

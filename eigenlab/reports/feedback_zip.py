@@ -50,13 +50,14 @@ def write_feedback_zip(standings: Standings, pages: dict[str, list[Path]]) -> li
 
     systems = " and ".join(sorted({str(receipts[owner].get("system")) for owner in sent}))
     lines = [f"Upload {target.parent.name}/{target.name} to {systems}."]
-    if groups := [members[0].group for members in sent.values() if members[1:]]:
+    if partners := [m.student for o, members in sent.items() for m in members if m.student != o]:
         lines.append(
-            f"It has one page each for {', '.join(groups)}, which reaches all the members only if "
+            f"It has one page for each group, which reaches {', '.join(partners)} only if "
             f"{systems} has the same groups."
         )
     if without := [s.student for o in readers.keys() - sent for s in readers[o]]:
-        lines.append(f"Not in it, since their work came another way: {', '.join(sorted(without))}.")
+        names = ", ".join(sorted(without))
+        lines.append(f"Not in it, since no work of theirs came from {systems}: {names}.")
     return lines
 
 
