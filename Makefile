@@ -11,9 +11,10 @@ release: $(INSTALLED)
 	@$(BIN)/eigenlab release
 
 check: lint  ## the quick tests, for every change
-	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder -m "not slow"
 
-test: lint pytest audit
+# The audit goes first, since the tests can use its proofs.
+test: lint audit pytest
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -23,7 +24,7 @@ lint: $(INSTALLED)
 
 # This includes nbval, on the source, the release and the graded sample: see tests/test_nbval.py.
 pytest: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 audit: $(INSTALLED)
 	$(BIN)/eigenlab audit

@@ -20,6 +20,7 @@ _STATES = {
     "right": "right so far",
     "unchecked": "written; see its visible tests",
     "blank": "not attempted, or its cell has not been run",
+    "syntax": "its cell has a syntax error",
     "waiting": "waits for a function that it calls",
 }
 
@@ -123,6 +124,9 @@ def print_summary(namespace: dict[str, Any], name: str) -> None:
     functions, questions = notebooks[name]["functions"], notebooks[name]["questions"]
     width = max(map(len, [*functions, *(question["title"] for question in questions)]), default=0)
     saved = _Saved.read(namespace, name)
+    if saved and functions and not functions.keys() & namespace.keys():
+        print("No exercise's cell has been run since the kernel started. Run all the cells.")
+        return
 
     kinds = [_diagnose_in(namespace, function, explain=False).kind for function in functions]
     for (function, entry), kind in zip(functions.items(), kinds, strict=True):
@@ -139,7 +143,8 @@ def print_summary(namespace: dict[str, Any], name: str) -> None:
         to_do.append(_count(failing, "function needs work", "functions need work"))
     if unfinished := sum(state not in ("answered", "unseen") for state in states):
         to_do.append(_count(unfinished, "answer is", "answers are") + " unfinished, or not saved")
-    if saved and _print_state_of_file(saved, namespace, list(functions)):
+    running = [name for name, kind in zip(functions, kinds, strict=True) if kind != "syntax"]
+    if saved and _print_state_of_file(saved, namespace, running):
         to_do.append("the saved file is not what was checked")
     if not saved:
         print("This cell cannot see the saved notebook, so it cannot tell what that holds.")

@@ -14,7 +14,7 @@ from .diagnosis import _SOUND, _diagnose_in, exercises
 from .errors import CheckFailed, NotAttempted, listed
 from .outcomes import Function, observe
 
-_UNWRITTEN = ("blank", "placeholder", "misnamed", "waiting")
+_UNWRITTEN = ("blank", "placeholder", "misnamed", "waiting", "syntax")
 
 
 def check(name: str) -> None:
@@ -56,7 +56,7 @@ def needs(*names: str) -> None:
     if awaited:
         those = "that exercise" if len(awaited) == 1 else "those exercises"
         raise NotAttempted(
-            f"this cell waits for {listed(awaited)}. Finish {those}, then run it again."
+            f"this cell waits for {listed(awaited)}. Finish and run {those}, then run it again."
         )
     if outdated := what_to_run_first(notebook, text):
         raise NotAttempted(outdated)

@@ -8,6 +8,7 @@ import ast
 import difflib
 import inspect
 import json
+import re
 import textwrap
 import traceback
 from collections.abc import Mapping
@@ -18,12 +19,14 @@ from typing import Any
 import numpy as np
 
 from ._causes.inquiry import Attempt, find_cause
+from ._cells import nbgrader_step
 from ._code import (
     as_written,
     body_of,
     definition_of,
     globals_read_by,
     is_placeholder,
+    parsed,
     unused_parameters,
 )
 from ._files import FOLDER, read_bytes
@@ -103,8 +106,11 @@ def diagnose_in(namespace: Mapping[str, Any], name: str) -> Diagnosis:
 def _diagnose_in(namespace: Mapping[str, Any], name: str, explain: bool) -> Diagnosis:
     if name not in _answers():
         raise PlainError(f"{name!r} is not one of the exercises: {', '.join(_answers())}.")
+    cells = [cell for cell in namespace.get("In", ()) if re.search(rf"(?m)^def {name}\b", cell)]
+    if cells and not parsed(cells[-1]) and nbgrader_step() != "autograde":
+        return Diagnosis("syntax", "its cell has a syntax error, so your latest version never ran.")
     if name not in namespace:
-        diagnosis = Diagnosis("blank", "not attempted yet. Run the cell that defines it.")
+        diagnosis = Diagnosis("blank", "not attempted yet, or its cell has not been run.")
     elif not callable(namespace[name]) and name in exercises():
         finding = "this name is no longer a function."
         return Diagnosis("replaced", finding, "A variable took its name. Run its cell again.")

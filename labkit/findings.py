@@ -35,7 +35,7 @@ def _difference(function: Function, exercise: dict[str, Any], attempt: Attempt) 
         got = ", ".join(map(_shown, returned)) or seen.detail or "None"
         return f"it should raise {expected.error}, and did not", wanted, got
     if seen.trouble == "no-return":
-        return "it returned nothing", wanted, "None"
+        return "it returned nothing", wanted.removeprefix("the result"), "None"
     if seen.trouble == "property":
         return seen.detail, "", "".join(map(_shown, _plain.restored(list(seen.data.values()))))
     if seen.trouble == "form":

@@ -19,7 +19,8 @@ from .outcomes import Function
 from .plots.frames import BLUE, GREY, ORANGE, draw_images, strip_of
 
 _SLIDER = """<div><label>{label}
-<input type="range" max="{last}" value="{start}" data-frames="{frames}"
+<input type="range" data-lm-suppress-shortcuts
+ max="{last}" value="{start}" data-frames="{frames}"
  style="width: min(60%, 28em); vertical-align: middle" oninput="this.closest('div').lastChild.src =
  'data:image/png;base64,' + this.dataset.frames.split(' ')[this.value]"><br></label
 ><img src="data:image/png;base64,{still}" alt="A figure that the slider moves"></div>"""

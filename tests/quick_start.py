@@ -1,6 +1,10 @@
 """Loaded before pytest's other plugins, one of which imports jsonschema."""
 
+import os
 import sys
+from pathlib import Path
 
-# As the command does: it would spend seconds on a grammar for a format that no notebook uses.
-sys.modules.setdefault("rfc3987_syntax", None)
+# For this process, and the programs that tests start.
+ABSENT = str(Path(__file__).with_name("absent"))
+sys.path.insert(0, ABSENT)
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [ABSENT, os.environ.get("PYTHONPATH")]))

@@ -22,6 +22,8 @@ from eigenlab.notebooks.master import Master, MasterCell
 from .plain import automatic_marks, plain_course
 from .support import Classroom, as_bytes, exercise_cells, graded_cell, hidden, notebook_of
 
+pytestmark = pytest.mark.slow
+
 F, NOT_F = "def f(x):\n    return 2 * x", "def f(x):\n    return x"
 CASE = "import unittest\nclass T(unittest.TestCase):\n    def test(self):\n        self.assertEqual(f(2), 4)\n"
 COUNTER = "calls = 0\ndef tick():\n    global calls\n    calls += 1"

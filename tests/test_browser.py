@@ -27,10 +27,11 @@ QUIET = [
 TOKEN = "sample-token"
 PAYLOAD = "<script>window.ran = 1</script><img src=x onerror='window.ran = 1'><svg onload='window.ran = 1'></svg>"
 
-pytestmark = pytest.mark.skipif(
+needs_chromium = pytest.mark.skipif(
     not CHROMIUM and not os.environ.get("EIGENLAB_REQUIRE_BROWSER"),
     reason="skipped the browser tests, since Chromium is not installed",
 )
+pytestmark = [needs_chromium, pytest.mark.slow]
 expect.set_options(timeout=60_000)
 
 

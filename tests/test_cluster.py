@@ -13,6 +13,8 @@ from eigenlab.grading import cluster as workflow
 
 from .support import BIN, RIGHT, insert
 
+pytestmark = pytest.mark.slow
+
 WRONG = RIGHT | {"double": "def double(x):\n    return x"}
 
 

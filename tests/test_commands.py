@@ -13,6 +13,8 @@ from eigenlab.files import copy_files, files_under
 
 from .support import REPO, eigenlab, program
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
@@ -197,5 +199,6 @@ def test_it_works_installed_away_from_the_checkout(tmp_path, route):
         )
         assert "This machine can grade" in call(installed, "doctor", cwd=tmp_path / "new course")
         return
-    output = call(installed, "demo")
+    copy_files(files_under(REPO / ".eigenlab/proofs"), tmp_path / "new course/.eigenlab/proofs")
+    output = call(installed, "demo", cwd=tmp_path / "new course")
     assert output.count("automatic: 75 / 75") == output.count("automatic: 0 / 75") == 2

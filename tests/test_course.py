@@ -22,6 +22,8 @@ from eigenlab.notebooks.master import squeezed
 from .lms import snapshot
 from .support import REPO, answer_cell, hidden_test_cell
 
+pytestmark = pytest.mark.slow
+
 COURSE = CourseFolder(REPO)
 MASTERS = {
     name: [
@@ -116,7 +118,6 @@ def test_the_bank_has_enough_answers_for_all_22_functions():
         assert right >= 3 and len(bank.entries) - right >= 4
 
 
-@pytest.mark.slow
 def test_one_mistake_costs_one_exercise(pca):
     wrong = {
         "blank": "def {}(*args):\n    raise NotImplementedError()",
@@ -147,7 +148,6 @@ def final_cost(rule, rank, replacement=""):
     ("rank", "textbook", "slipped"),
     [(2, 0.1088822834264439, 0.10888229870847117), (10, 0.07085395966747654, 0.07084365237320929)],
 )
-@pytest.mark.slow
 def test_both_kl_rules_give_their_reference_costs(rank, textbook, slipped):
     entries = load_bank(bank_files(REPO, "nmf")["kl_update"]).entries
     (slipped_rule,) = (e.source for e in entries if e.label == "source_of_the_reference_costs")
@@ -156,7 +156,6 @@ def test_both_kl_rules_give_their_reference_costs(rank, textbook, slipped):
         assert final_cost("kl", rank, slipped_rule) == pytest.approx(slipped, rel=1e-12, abs=0)
 
 
-@pytest.mark.slow
 def test_the_euclidean_rule_gives_its_reference_cost():
     assert final_cost("euclidean", 2) == pytest.approx(0.057035312210066795, rel=1e-12, abs=0)
 
@@ -176,7 +175,6 @@ def test_a_step_agrees_with_scikit_learn_and_never_raises_the_cost(rule, loss, s
     assert names[f"{rule}_cost"](X, new_W, new_H) < names[f"{rule}_cost"](X, W, H)
 
 
-@pytest.mark.slow
 def test_the_audit_finds_a_weak_test_and_a_strict_one(pca):
     assert "missed: 0" in pca.ok("audit", "--function", "reconstruct", "--mutants")
     pca.edit_source(
@@ -192,7 +190,6 @@ def test_the_audit_finds_a_weak_test_and_a_strict_one(pca):
     )
 
 
-@pytest.mark.slow
 def test_the_manuals_new_exercise_passes_an_audit_that_changes_nothing(pca):
     manual = (REPO / "docs/checks.md").read_text()
     answer, test, bank = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)

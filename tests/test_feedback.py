@@ -14,6 +14,8 @@ from eigenlab.notebooks.safe_html import markdown_html, output_html
 from .lms import SHEETS, WRONG, collect, downloads
 from .support import SECRET, Classroom, graded_cell, insert, program, small_notebook
 
+pytestmark = pytest.mark.slow
+
 
 def page(room, student, name="work"):
     return (room.root / "feedback" / student / room.assignment / f"{name}.html").read_text()

@@ -26,6 +26,8 @@ from eigenlab.sandbox.folders import remove_tree
 
 from .confined import WORKS, choose_among, outcomes
 
+pytestmark = pytest.mark.slow
+
 # The back ends that must be tested, not skipped, with spaces between them.
 REQUIRED = os.environ.get("EIGENLAB_REQUIRE_SANDBOX", "").split()
 LINUX = ["landlock", "first landlock", "bubblewrap", "user"]

@@ -16,8 +16,7 @@ from playwright.sync_api import expect
 
 from eigenlab.authoring.samples import model_answers
 
-from .test_browser import TOKEN, jupyterlab, page, photograph  # noqa: F401
-from .test_browser import pytestmark as needs_chromium
+from .test_browser import TOKEN, jupyterlab, needs_chromium, page, photograph  # noqa: F401
 
 pytestmark = [needs_chromium, pytest.mark.slow]
 
@@ -111,6 +110,9 @@ class Lab:
         before, slider = picture.get_attribute("src"), self.output(name).locator("input")
         slider.click(position={"x": pixels, "y": 5})
         expect(picture).not_to_have_attribute("src", before)
+        clicked = picture.get_attribute("src")
+        slider.press("ArrowRight")
+        expect(picture).not_to_have_attribute("src", clicked)
         assert picture.evaluate("async img => (await img.decode(), img.naturalWidth)") > 500
 
     def photograph_figures(self):

@@ -35,6 +35,8 @@ sys.modules["eigenlab"] = sys.modules["nbgrader"] = None
 import numpy as np
 import labkit
 from labkit import check, needs
+
+pytestmark = pytest.mark.slow
 """
 
 
@@ -381,6 +383,18 @@ print(warnings.filters, sys.gettrace(), sys.stdout, shell.custom_exceptions, she
 """
 
 
+def test_a_check_never_judges_the_version_before_a_syntax_error(student):
+    student.run_all(student.models)
+    broken = student.models["camera_view"] + "("
+    student.save(student.models | {"camera_view": broken})
+    student.run(broken)
+    assert "✗ camera_view: its cell has a syntax error" in student.run("check('camera_view')")[1]
+    summary = student.run("labkit.summary('spring')")[1]
+    assert "syntax error" in summary and "Not ready" in summary and "older" not in summary
+    student.run("%reset -f\nimport labkit")
+    assert "since the kernel started" in student.run("labkit.summary('spring')")[1]
+
+
 def test_the_kit_changes_nothing_global(student):
     student.run("import matplotlib.pyplot as plt\nplt.close(plt.figure())")
     before = student.run(STATE)
@@ -389,7 +403,6 @@ def test_the_kit_changes_nothing_global(student):
     assert before[0] == "ok" and student.run(STATE) == before
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("is_right", [True, False])
 def test_validate_fails_on_a_wrong_answer(real_template, folder, is_right):
     notebook = nbformat.read(folder / "spring.ipynb", 4)

@@ -9,6 +9,8 @@ import pytest
 
 from .support import DOUBLE, RIGHT, Classroom, as_bytes, insert, program, small_notebook, zipped
 
+pytestmark = pytest.mark.slow
+
 RUNAWAY = {
     "loops": "while True:\n    pass",
     "is deaf": "while True:\n    try:\n        while True: pass\n    except BaseException:\n        pass",

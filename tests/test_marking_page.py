@@ -266,7 +266,6 @@ def serve(room):
     return server, re.findall(r"http://127\.0\.0\.1\S+", "".join(lines))
 
 
-@pytest.mark.slow
 def test_a_class_is_marked_by_keyboard_though_the_server_is_killed(room, page):
     server, links = serve(room)
     try:

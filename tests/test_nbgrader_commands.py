@@ -11,6 +11,8 @@ from .edits import copy_answer
 from .plain import automatic_marks, plain_course
 from .support import RIGHT, as_bytes, insert, program
 
+pytestmark = pytest.mark.slow
+
 
 def test_autograde_gives_the_same_marks_repairs_and_protection(small, tmp_path):
     copied = small.filled()

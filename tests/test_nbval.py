@@ -7,6 +7,7 @@ import pytest
 
 from eigenlab.kernel.pool import KERNEL_ENVIRONMENT
 
+from .quick_start import ABSENT
 from .support import BIN, REPO, Classroom, program
 
 pytestmark = pytest.mark.slow
@@ -18,7 +19,7 @@ def nbval(root, *paths):
         for name, value in KERNEL_ENVIRONMENT.items()
         if re.search("THREADS|MALLOC", name)
     }
-    environment = {**speed, "PATH": f"{BIN}:/usr/bin:/bin", "PYTHONPATH": ""}
+    environment = {**speed, "PATH": f"{BIN}:/usr/bin:/bin", "PYTHONPATH": ABSENT}
     options = ["--nbval-lax", "--nbval-current-env", "-q", "--color=no", "-p", "no:cacheprovider"]
     return program(root, "pytest", *options, *paths, env=environment)
 

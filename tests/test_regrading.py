@@ -22,6 +22,8 @@ from .support import (
     small_notebook,
 )
 
+pytestmark = pytest.mark.slow
+
 WRONG = RIGHT | {"quadruple": "def quadruple(x):\n    return 5 * x"}
 
 

@@ -27,6 +27,8 @@ from .support import (
     zipped,
 )
 
+pytestmark = pytest.mark.slow
+
 WRONG = RIGHT | {"quadruple": "def quadruple(x):\n    return 5 * x"}
 
 

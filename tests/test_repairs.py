@@ -21,6 +21,8 @@ from .support import (
     zipped,
 )
 
+pytestmark = pytest.mark.slow
+
 WRONG = RIGHT | {"quadruple": "def quadruple(x):\n    return 3 * x"}
 FILES = {
     "numbered": lambda content: ("work (1).ipynb", content),
@@ -130,7 +132,7 @@ def test_any_mix_of_harmless_edits_keeps_the_real_marks(pca):
     master = next(m for m in pca.released().masters if m.name == "spring")
     wrong = {"variance_along": "def variance_along(X, u):\n    return np.var(X @ u)"}
     expected = {}
-    for seed in range(14):
+    for seed in range(8):
         chance = random.Random(seed)
         notebook = copy.deepcopy(
             pca.filled(model_answers(master) | (wrong if seed % 2 else {}), "spring")

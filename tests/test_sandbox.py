@@ -28,9 +28,12 @@ from .support import BIN, REPO, RIGHT, SECRET, Classroom, cell, insert, program,
 from .support import eigenlab as command
 from .test_guards import REQUIRED
 
-pytestmark = pytest.mark.skipif(
-    not (REQUIRED or sandbox.is_available()), reason="this system has no sandbox"
-)
+pytestmark = [
+    pytest.mark.skipif(
+        not (REQUIRED or sandbox.is_available()), reason="this system has no sandbox"
+    ),
+    pytest.mark.slow,
+]
 
 
 def probe(name, code):

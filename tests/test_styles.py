@@ -9,6 +9,8 @@ from eigenlab.notebooks.safe_html import markdown_html
 
 from .support import DOUBLE, RIGHT, Classroom, cell, insert, small_notebook
 
+pytestmark = pytest.mark.slow
+
 WRONG = "def double(x):\n    return x"
 SCALED = "def double(x):\n    return FACTOR * x"
 HELPED = "def double(x):\n    return helper(x)"

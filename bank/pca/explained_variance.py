@@ -31,7 +31,7 @@ def by_triangle(eigenvalues, total_variance):
 
 @mistake(
     "The entry for no components is missing: the result starts with 0, and has k + 1 entries. "
-    "Note that `+` joins only lists. With an array, it adds."
+    "np.append can put one in front."
 )
 def no_leading_zero(eigenvalues, total_variance):
     return np.cumsum(eigenvalues) / total_variance

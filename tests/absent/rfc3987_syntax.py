@@ -1,0 +1,3 @@
+"""With it, jsonschema spends seconds on a grammar for a format that no notebook uses."""
+
+raise ImportError
