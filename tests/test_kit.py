@@ -29,14 +29,14 @@ from .support import (
     program,
 )
 
+pytestmark = pytest.mark.slow
+
 STUDENT = """
 import sys
 sys.modules["eigenlab"] = sys.modules["nbgrader"] = None
 import numpy as np
 import labkit
 from labkit import check, needs
-
-pytestmark = pytest.mark.slow
 """
 
 

@@ -69,9 +69,9 @@ class _Cluster:
             return dict(self._in_time(partial(ask, self._sandbox.backend)))
 
         ours = f"eigenlab {__version__}"
-        for worker, facts in on_each(worker_version).items():
-            is_broken = isinstance(facts, Exception)
-            theirs = f"no working eigenlab ({facts})" if is_broken else f"eigenlab {facts}"
+        for worker, found in on_each(worker_version).items():
+            is_broken = isinstance(found, Exception)
+            theirs = f"no working eigenlab ({found})" if is_broken else f"eigenlab {found}"
             if theirs != ours:
                 raise EigenlabError(f"Worker {worker} has {theirs}. Install {ours} there.")
         for worker, choice in on_each(worker_choice).items():

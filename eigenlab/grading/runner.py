@@ -96,21 +96,21 @@ class Run:
 
     def _run_cell(self, cell: Cell) -> None:
         if cell.master and not cell.is_students:
-            self._run_whole(cell, cell.master)
+            self._run_given(cell, cell.master)
             return
         source = runnable(cell.source) if self._repairs else cell.source
         if self._run(cell, source, keep_going=self._repairs).failure:
             unfinished = cell.statements[self._kernel.link.reached_statement :]
             self.had_accident |= len(unfinished) > 1 or any(part.defines for part in unfinished)
 
-    def _run_whole(self, cell: Cell, original: MasterCell) -> Ran:
+    def _run_given(self, cell: Cell, original: MasterCell) -> Ran:
         hidden = original.graded if original.hidden else ""
         return self._run(cell, original.released, hidden=hidden)
 
     def _test(self, cell: Cell, test: MasterCell) -> Outcome:
         parts = parts_of(test) if test.grade_id not in self._plan.in_kernel else None
         if not (test.hidden and parts):
-            outcome = self._outcome(test, self._run_whole(cell, test))
+            outcome = self._outcome(test, self._run_given(cell, test))
         else:
             outcome = self._outcome(test, self._run(cell, parts.above, is_unfinished=True))
             if not outcome.failure:
@@ -169,7 +169,7 @@ class Run:
             failure = "\n".join([f"At: {line}"] * bool(line) + ran.failure["traceback"][-1:])
             is_hidden = bool(test.hidden) and line not in test.given_lines
             return Outcome(failure, raised=ran.raised, is_hidden=is_hidden)
-        if ran.complained or (ran.spilled and _STARTS_A_PROCESS.search(test.graded)):
+        if ran.complained or (ran.child_wrote and _STARTS_A_PROCESS.search(test.graded)):
             written = "".join(o["text"] for o in ran.outputs if o.get("name") == "stderr")
             is_hidden = self.pieces[-1][1] == test.graded != test.released
             failure = f"The test wrote to stderr: {written.strip()[:1500]}"

@@ -16,6 +16,7 @@ _STUDENT = (*WHO, "member")
 _ASSIGNMENT = ("assignment", "assignmentid", "assignmentname")
 _NOTES = ("note", "comment", "reason", "remark", "why")
 _SHEET_KINDS = "csv|tsv|txt|xlsx|xlsm|xls|ods|numbers"
+_ROW_NUMBERS = ("", "n", "no", "nr", "number", "row", "sno", "srno")
 
 
 class CourseSheet:
@@ -43,7 +44,7 @@ class CourseSheet:
             # A reason with a comma needs no quotes, unless it could be the end of a number.
             if table.headings[-1].startswith(_NOTES) and not row[width - 1].isdecimal():
                 row.cells[width - 1 :] = [",".join(row.cells[width - 1 :]).rstrip(", ")]
-        read |= {0} if table.counts_rows(0) else set()
+        read |= {0} if table.counts_rows(0) and table.headings[0] in _ROW_NUMBERS else set()
         for column in sorted(set(range(max(len(r.cells) for r in self.sheet.rows))) - read):
             first, title = next((r for r in table.rows if r[column]), None), table.header[column]
             if first and not title.lower().startswith(_NOTES):

@@ -35,7 +35,7 @@ class Ran:
     raised: Raised | None
     value: str
     complained: bool  # whether the instructor's code wrote to stderr
-    spilled: bool  # whether a child process or a C library did
+    child_wrote: bool  # whether a child process or a C library did
 
 
 class _Link(Link):
@@ -136,9 +136,9 @@ class Kernel:
         for output in reply["outputs"] if isinstance(reply.get("outputs"), list) else []:
             checked.add(output)
         self._output_left -= checked.size
-        complained, spilled = reply.get("complained") is True, reply.get("spilled") is True
+        complained, child_wrote = reply.get("complained") is True, reply.get("child_wrote") is True
         value = plain(reply.get("value"), 200)
-        return Ran(checked.finished(), failure, raised, value, complained, spilled)
+        return Ran(checked.finished(), failure, raised, value, complained, child_wrote)
 
     def fetch(self, name: str, as_given: bool = False) -> Any:
         """A copy of one of the notebook's values, or a handle on it."""

@@ -126,22 +126,22 @@ class Handle:
 
 
 def mirror(
-    link: Owner, name: str, bases: list[type], facts: dict[str, Any], poses_as: type | None
+    link: Owner, name: str, bases: list[type], traits: dict[str, Any], poses_as: type | None
 ) -> type:
-    """A class of handles. `facts` is what `describe` gave in the other process."""
+    """A class of handles. `traits` is what `describe` gave in the other process."""
     members: dict[str, Any] = {
         "__slots__": (),
         "__doc__": _Docstring(),
         "__module__": "__main__",
         "_mirror_link": link,
-        "_mirror_data": facts["data"] is True,
-        "_mirror_compares": facts["compares"] is True,
+        "_mirror_data": traits["data"] is True,
+        "_mirror_compares": traits["compares"] is True,
         "_mirror_poses_as": poses_as,
     }
-    for method in OPERATIONS.keys() & {*facts["methods"], "__bool__", "__setattr__"}:
+    for method in OPERATIONS.keys() & {*traits["methods"], "__bool__", "__setattr__"}:
         if method not in vars(Handle) and method.strip("_") not in (*_ARITHMETIC, "data", "equals"):
             members[method] = _passing_on(method)
-    if fields := facts["fields"]:
+    if fields := traits["fields"]:
         specs = [(n, Any, dataclasses.field(compare=c is True)) for n, c in fields.items()]
         like = dataclasses.make_dataclass("Like", specs, init=False, repr=False, eq=False)
         members["__dataclass_fields__"] = vars(like)["__dataclass_fields__"]

@@ -150,7 +150,7 @@ class Link(Lender):
             return type(name, caught, {"__module__": "__main__"})
         return None
 
-    def _mirror(self, number: int, module: str, name: str, bases: Any, facts: Any) -> type:
+    def _mirror(self, number: int, module: str, name: str, bases: Any, traits: Any) -> type:
         if (known := self._borrowed.get(-number)) is None:
             parents = [self._mirror(*base) for base in bases]
             poses = [_class_named(module, name), *(vars(p)["_mirror_poses_as"] for p in parents)]
@@ -160,7 +160,7 @@ class Link(Lender):
                 if kind and (kind in handles.DATA or kind.__module__.startswith(_MAY_POSE_AS))
             ]
             deepest = max(may_pose, key=lambda kind: len(kind.__mro__), default=None)
-            known = self._borrowed[-number] = handles.mirror(self, name, parents, facts, deepest)
+            known = self._borrowed[-number] = handles.mirror(self, name, parents, traits, deepest)
             self._numbers[id(known)] = number
         return known
 

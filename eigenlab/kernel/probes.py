@@ -18,7 +18,7 @@ import psutil
 from .wire import Channel
 
 # Grading goes on without these, and `eigenlab doctor` says so.
-COMFORTS = ("set its own files' modes and times", "use multiprocessing")
+NOT_ESSENTIAL = ("set its own files' modes and times", "use multiprocessing")
 LOCK = "lock"  # held by the process that tries to outlive the run
 _SECONDS = 60
 
@@ -53,8 +53,8 @@ def report(targets: Targets, channel: Channel) -> None:
         "read the libraries": Path(psutil.__file__).read_bytes,
         "run Python": partial(_run, [sys.executable, "-S", "-c", ""]),
         "stop its own processes": _stop_a_child,
-        COMFORTS[0]: _set_mode_and_times,
-        COMFORTS[1]: multiprocessing.get_context("fork").Lock,
+        NOT_ESSENTIAL[0]: _set_mode_and_times,
+        NOT_ESSENTIAL[1]: multiprocessing.get_context("fork").Lock,
     }
     channel.send(
         {

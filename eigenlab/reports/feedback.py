@@ -58,7 +58,7 @@ class FeedbackWriter:
             first=_look_at_first(accounts, standing),
             sums=sum_of(standing, accounts, released.points),
             other_comments=self._explainer.other_comments(standing),
-            reading=result.flags + repairs,
+            notices=result.flags + repairs,
             notebooks=notebooks,
             code_styles=code_styles(),
         )

@@ -35,7 +35,7 @@ class Bubblewrap(Backend):
         pipe = subprocess.PIPE
         with tempfile.TemporaryFile() as info:
             command = [*self._command(), "--info-fd", str(info.fileno()), "cat"]
-            self._holder = holder = subprocess.Popen(
+            self._idle = idle = subprocess.Popen(
                 command,
                 stdin=pipe,
                 stdout=pipe,
@@ -44,12 +44,12 @@ class Bubblewrap(Backend):
                 pass_fds=[info.fileno()],
                 env={"PATH": _PLACES},
             )
-            assert holder.stdin and holder.stdout
-            holder.stdin.write(b"ready")  # the echo shows that every mount is in place
-            if not select.select([holder.stdout], [], [], _START_SECONDS)[0]:
+            assert idle.stdin and idle.stdout
+            idle.stdin.write(b"ready")  # the echo shows that every mount is in place
+            if not select.select([idle.stdout], [], [], _START_SECONDS)[0]:
                 raise OSError("bwrap did not start")
-            if (said := holder.stdout.read(1000)) != b"ready":
-                said += holder.communicate(timeout=_START_SECONDS)[0]
+            if (said := idle.stdout.read(1000)) != b"ready":
+                said += idle.communicate(timeout=_START_SECONDS)[0]
                 raise OSError(said.decode(errors="replace").strip())
             info.seek(0)
             self._first_process = int(json.load(info)["child-pid"])

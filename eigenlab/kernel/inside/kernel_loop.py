@@ -18,7 +18,7 @@ from ..link import Link, Message
 from ..requests import Code
 from ..wire import Channel
 from .shell import the_shell
-from .streams import Spills
+from .streams import ChildOutput
 
 _MOST_WARNINGS = 20
 _UNSET = object()
@@ -40,7 +40,7 @@ class _Notebook(Link):
 
     def __init__(self, channel: Channel) -> None:
         super().__init__(channel, is_judge=False)
-        self._shell, self._spills = the_shell(), Spills()
+        self._shell, self._child_output = the_shell(), ChildOutput()
         self._shell.init_environment()
         self._shell.take_streams()
         self._shell.authors.folder = Path.cwd()
@@ -77,7 +77,7 @@ class _Notebook(Link):
         shell.before_statement, shell.draws = before_statement, draws
         shell.begin_cell(output_limit)
         await shell.execute(code)
-        spilled = self._collect_spills()
+        child_wrote = self._collect_child_output()
         self._kept.update({name: names[name] for name in code.keep if name in names})
         names.update({name: own for name, own in before.items() if name not in code.keep})
         return {
@@ -85,7 +85,7 @@ class _Notebook(Link):
             "failure": shell.failure,
             "value": shell.value,
             "complained": shell.complained,
-            "spilled": spilled,
+            "child_wrote": child_wrote,
         }
 
     async def _use(self, number: int, **request: Any) -> Message:
@@ -94,7 +94,7 @@ class _Notebook(Link):
         shell.draws = False
         with warnings.catch_warnings(record=True, action="default") as caught:
             outcome = self.serve(request)
-        self._collect_spills()
+        self._collect_child_output()
         outcome["changed"] = self._recent.changes()
         self._recent.keep(number, calls.values_of(request, outcome))
         printed = [o["text"] for o in shell.outputs.finished() if o.get("name") == "stdout"]
@@ -141,11 +141,11 @@ class _Notebook(Link):
             others = [name for name, value in names.items() if value is own and callable(own)]
             names.update(dict.fromkeys([function, *others], stand_in))
 
-    def _collect_spills(self) -> bool:
-        spilled = dict(self._spills.collect())
-        for stream, text in spilled.items():
+    def _collect_child_output(self) -> bool:
+        written = dict(self._child_output.collect())
+        for stream, text in written.items():
             self._shell.outputs.write(stream, text)
-        return "stderr" in spilled
+        return "stderr" in written
 
 
 def _stand_in(name: str, models: Any) -> Any:

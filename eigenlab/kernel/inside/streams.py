@@ -39,7 +39,7 @@ class Stream(io.TextIOBase):
         return 1  # in ipykernel too, what is written here is never a cell's stderr
 
 
-class Spills:
+class ChildOutput:
     """What child processes and C libraries write, past sys.stdout and sys.stderr."""
 
     def __init__(self) -> None:
