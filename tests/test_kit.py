@@ -102,7 +102,7 @@ SAYINGS = {
     COVARIANCE + "return sum(x @ x.T for x in X) / len(X)": ["x @ x.T", "their outer product"],
     COVARIANCE + "return X.T @ X / X.shape ** 1": ["Look at: X.shape", "This tuple"],
     "def explained_variance(e, total):\n    return [0] + np.cumsum(e) / total": [
-        "joins only lists",
+        "`[0] + array` would only add 0",
         "cause: The entry for no components is missing",
     ],
     # One trial edit returns np.r_ itself, which NumPy takes for a sequence without end.

@@ -31,7 +31,7 @@ def by_triangle(eigenvalues, total_variance):
 
 @mistake(
     "The entry for no components is missing: the result starts with 0, and has k + 1 entries. "
-    "np.append can put one in front."
+    "np.append puts one in front, where `[0] + array` would only add 0."
 )
 def no_leading_zero(eigenvalues, total_variance):
     return np.cumsum(eigenvalues) / total_variance

@@ -28,7 +28,7 @@ def write_marks(standings: Standings, path: Path) -> None:
             *(s.points_for(exercise) for exercise in exercises),
             s.penalty if s.has_score else None,
             s.name,
-            "; ".join(notes_on(s, points)),
+            "; ".join(notes_on(s, points)).replace(".; ", ". "),
             s.adjustment if s.has_score else None,
             s.group,
         ]
@@ -41,7 +41,7 @@ def notes_on(standing: Standing, points: float) -> list[str]:
     is_over = (standing.score or 0) > round(points, 6)
     notes = [f"over the maximum of {points:g}" * is_over, *standing.attention]
     notes += [standing.late.description, *standing.remarks, *standing.result.repairs]
-    return [note.rstrip(".") for note in dict.fromkeys(notes) if note]
+    return list(filter(None, dict.fromkeys(notes)))
 
 
 def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
