@@ -23,6 +23,7 @@ from ..notebooks.code import statements
 _CODE_RUN, _PROSE_RUN = 8, 5  # nodes, and words
 _MOST_CHARACTERS = 50_000  # of one cell
 _LEAST_RING = 3  # so many may share a thing and still be rare, however small the class
+_LIKELY_RING = 10
 _COMMENT = re.compile(r"#(.*)|\"\"\"((?s:.*?))\"\"\"")
 
 
@@ -58,7 +59,7 @@ def rank_pairs(work: dict[str, dict[str, Piece]], given: Piece, most: int) -> li
         pieces = [work[student].get(exercise, Piece()) for student in students]
         runs = {piece: reader.runs(piece) for piece in set(pieces)}
         code, prose = zip(*(runs[piece] for piece in pieces), strict=True)
-        evidence[exercise] = _evidence(code, _of_code, 2) + _evidence(prose, _of_prose, 4)
+        evidence[exercise] = _evidence(code, _of_code, 1) + _evidence(prose, _of_prose, 3)
     total = sum(evidence.values(), sparse.csr_matrix((len(students),) * 2)).tocoo()
     # Everyone has someone who is nearest, so that is what chance looks like in this class.
     nearest = (total + total.T).max(axis=1).toarray()
@@ -126,17 +127,17 @@ def _evidence(
 ) -> sparse.csr_matrix:
     """For each pair: how rare their shared runs are, times the `amount` of them.
 
-    A run is rare if no more have it than `reach` times the root of the class's size, or half of it.
-    Past half of that reach, it counts for less.
+    A run is rare if no more have it than `reach` times the root of the class's size. In a small
+    class, more may share one, which then counts for less.
     """
     count = len(runs)
-    rare = max(_LEAST_RING, min(count // 2, reach * math.isqrt(count)))
+    rare = max(_LEAST_RING, min(count // 2, max(reach * math.isqrt(count), _LIKELY_RING)))
     try:
         has = CountVectorizer(analyzer=iter, min_df=2, max_df=rare).fit_transform(runs)
     except ValueError:  # nothing rare is shared
         return sparse.csr_matrix((count, count))
     holders = np.asarray(has.sum(axis=0)).ravel()
-    surprise = np.log(count / (holders - 1)) * np.minimum(reach * math.sqrt(count) / 2 / holders, 1)
+    surprise = np.log(count / (holders - 1)) * np.minimum(reach * math.sqrt(count) / holders, 1)
     shared = sparse.triu(has @ has.T, 1, "csr")
     weighted = sparse.triu(has.multiply(surprise) @ has.T, 1, "csr")
     shared.data = amount(shared.data) / shared.data

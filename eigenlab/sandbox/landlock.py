@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from . import syscalls
 from .backend import Backend
-from .policy import library_folders, readable_paths
+from .policy import listable_folders, readable_paths
 from .syscalls import Gap
 from .system import drop_privileges
 
@@ -35,8 +35,8 @@ class Landlock(Backend):
                 rules.allow_path(
                     path, read_file | AccessFS.READ_DIR if path.is_dir() else read_file
                 )
-            for folder in library_folders():
-                rules.allow_path(folder, AccessFS.READ_DIR)  # imports list it; it shows names alone
+            for folder in listable_folders():
+                rules.allow_path(folder, AccessFS.READ_DIR)  # which shows names alone
             rules.allow_path(
                 os.devnull, AccessFS.READ_FILE | AccessFS.WRITE_FILE | AccessFS.TRUNCATE
             )

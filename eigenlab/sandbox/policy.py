@@ -1,6 +1,7 @@
 """What a run may read and write. Every back end enforces this one policy."""
 
 import mimetypes
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -50,6 +51,11 @@ def library_folders() -> list[Path]:
     return [
         Path(entry) for entry in sys.path if entry.endswith("-packages") and Path(entry).is_dir()
     ]
+
+
+def listable_folders() -> list[Path]:
+    """Imports list these, though the hidden package may lie in them, as it does with conda."""
+    return [*library_folders(), Path(os.__file__).parent]
 
 
 def readable_roots() -> dict[Path, Path]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .backend import Backend
-from .policy import Policy, library_folders, readable_paths
+from .policy import Policy, listable_folders, readable_paths
 
 _ALWAYS = """(version 1)
 (deny default)
@@ -45,7 +45,7 @@ def profile(policy: Policy) -> str:
         return [f"(allow {operations} {within.format(each)})" for each in filters]
 
     rules = allow("file-read* file-map-executable", "subpath", readable_paths(policy.hidden))
-    rules += allow("file-read*", "literal", (folder.resolve() for folder in library_folders()))
+    rules += allow("file-read*", "literal", (folder.resolve() for folder in listable_folders()))
     rules += allow("file-read* file-write* file-map-executable", "subpath", policy.writable)
     for operations, end in (
         ("network-bind network-inbound", "local"),
