@@ -44,8 +44,8 @@ def test_a_mistake_gets_one_line(small, arguments, cause):
     ("setting", "cause"),
     [
         ("c.Limits.cell_second = 5", "Did you mean cell_seconds?"),
-        ("c.Limits.memory_mb = '2 GB'", "must be a number"),
-        ("c.Sandbox.required = 'False'", "must be a bool"),
+        ("c.Limits.memory_mb = '2 GB'", "c.Limits.memory_mb cannot be '2 GB'"),
+        ("c.Sandbox.required = 'False'", "Expected `bool`"),
         ("c.Lateness.time_zone = 'Berlin'", "not a time zone"),
         ("c.Lateness.due = {'wh': '2027-01-01'}", "no assignment"),
         ("nonsense", "NameError"),

@@ -5,13 +5,11 @@ import sqlite3
 import zipfile
 
 import pytest
-from nbgrader.coursedir import CourseDirectory
 
-from eigenlab.course.folder import CourseFolder
 from eigenlab.files import files_under
 
 from .marking import by_hand, markers
-from .support import REPO, RIGHT, Classroom, program
+from .support import REPO, RIGHT, Classroom
 
 STORED = REPO / "tests/stored"
 
@@ -97,12 +95,3 @@ def test_a_deleted_gradebook_is_missed_and_not_made_again(stored):
     for command in (["status"], ["grade"], ["release"], ["collect", "download.zip"]):
         assert "gradebook.db is missing" in stored.refuses(*command)
     assert not (stored.root / "gradebook.db").exists()
-
-
-def test_status_needs_no_nbgrader_and_knows_its_defaults(stored):
-    code = "import sys, eigenlab.cli\neigenlab.cli.main(['status', 'hw'])\nprint({'nbgrader', 'numpy'} & set(sys.modules))"
-    assert program(stored.root, "python", "-c", code).stdout.endswith("\nset()\n")
-    course = CourseFolder(stored.root)
-    theirs = CourseDirectory(config=course.config)
-    for name in ("db_url", "ignore", "directory_structure", "solution_directory", "course_id"):
-        assert course.setting(name) == getattr(theirs, name)

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..course.folder import CourseFolder
 from ..course.released import NotReleased, Released
-from ..course.settings import CONFIG_FILE, About, read_section
+from ..course.settings import About, read_section
 from ..errors import EigenlabError
 from ..files import AnyPath
 from ..marks.export import write_marks
@@ -102,12 +102,6 @@ def export_all(course: CourseFolder, output: AnyPath) -> Totals:
 
 def _weights(course: CourseFolder) -> dict[str, float]:
     weights = read_section(course.config, About).weights
-    for name, weight in weights.items():
-        if name not in course.assignments():
-            problem = f"names {name!r}, which is no assignment"
-        elif type(weight) not in (int, float) or not 0 <= weight < float("inf"):
-            problem = f"must give {name} a number from 0 up, not {weight!r}"
-        else:
-            continue
-        raise EigenlabError(f"{CONFIG_FILE}: c.Course.weights {problem}.")
+    if unknown := weights.keys() - course.assignments():
+        raise EigenlabError(f"c.Course.weights names {min(unknown)!r}, which is no assignment.")
     return weights

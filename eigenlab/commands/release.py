@@ -135,7 +135,7 @@ def _change_gradebook(
         header = ["student", "notebook", "cell", "mark", "extra_credit", "comment"]
         write_sheet(course.root / copy, header, rows)
         notes.append(f"{len(rows)} marks or comments given by hand were dropped; {copy} has them.")
-    restructure(db, course.setting("course_id"), assignment, changes, masters)
+    restructure(db, course.directory.course_id, assignment, changes, masters)
     if count := revise_marks(course, db, assignment, changes, rescale):
         what = (
             "are rescaled, but for any that were out of 0"

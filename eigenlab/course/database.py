@@ -21,7 +21,7 @@ _WAIT_SECONDS = 60
 def database(course: CourseFolder) -> Iterator[Engine]:
     # A marker may be saving a mark, so wait for SQLite's lock longer than its usual 5 s.
     patience = {"timeout": _WAIT_SECONDS} if course.gradebook_file else {}
-    engine = create_engine(course.setting("db_url"), connect_args=patience)
+    engine = create_engine(course.directory.db_url, connect_args=patience)
     try:
         _prepare(course, engine)
         finish_any_change(course, engine)

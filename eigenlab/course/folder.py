@@ -6,11 +6,10 @@ import re
 import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from sqlalchemy import URL, make_url
+from sqlalchemy import make_url
 from traitlets.config import Config
 
 from ..errors import EigenlabError
@@ -22,12 +21,6 @@ if TYPE_CHECKING:
     from nbgrader.coursedir import CourseDirectory
 
 _STEPS = ("source", "release", "submitted", "autograded", "feedback", "solution")
-_NBGRADERS_DEFAULTS: dict[str, Any] = {
-    **{f"{step}_directory": step for step in _STEPS},
-    "directory_structure": "{nbgrader_step}/{student_id}/{assignment_id}",
-    "ignore": [".ipynb_checkpoints", "*.pyc", "__pycache__", "feedback"],
-    "course_id": "",
-}
 _OWN_FILES = (
     "grader_config.py nbgrader_config.py groups.csv adjustments.csv "
     "attempts bank rubrics labkit data"
@@ -40,15 +33,13 @@ class CourseFolder:
         self, root: AnyPath | Config = ".", directory: "CourseDirectory | None" = None
     ) -> None:
         """Open the course in a folder. Inside nbgrader, give its configuration instead."""
+        from nbgrader.coursedir import CourseDirectory
+
         self.config = config = (
             root if isinstance(root, Config) else read_config(Path(root).resolve())
         )
-        self.root = Path(directory.root if directory else self.setting("root")).absolute()
-        # nbgrader would put the path into the URL as it is, with any ? or % in it.
-        book = URL.create("sqlite", database=str(self.root / "gradebook.db"))
-        config.CourseDirectory.setdefault("db_url", book.render_as_string())
-        if directory:
-            self.directory = directory
+        self.directory = directory or CourseDirectory(config=config)
+        self.root = Path(self.directory.root)
         self.name = read_section(config, About).name  # as students read it, on every page
         self.encoding = read_section(config, About).encoding
         self.state = self.root / ".eigenlab"
@@ -58,37 +49,20 @@ class CourseFolder:
         self.lateness = read_section(config, Lateness)
         _put_scripts_on_path()
 
-    @cached_property
-    def directory(self) -> "CourseDirectory":
-        from nbgrader.coursedir import CourseDirectory
-
-        return CourseDirectory(config=self.config)
-
-    def setting(self, name: str) -> Any:
-        """One of c.CourseDirectory, without the second that importing nbgrader takes."""
-        given = self.config.get("CourseDirectory", {})
-        value = given.get(name, _NBGRADERS_DEFAULTS.get(name))
-        is_plain = isinstance(value, str | list) and "directory" not in vars(self)
-        return value if is_plain else getattr(self.directory, name)
-
     @property
     def gradebook_file(self) -> Path | None:
         """None if the gradebook is on a database server."""
-        url = make_url(self.setting("db_url"))
+        url = make_url(self.directory.db_url)
         is_file = url.get_backend_name() == "sqlite" and url.database
         return Path(url.database or "").absolute() if is_file else None
 
     def path(self, step: str, assignment: str, student: str = ".") -> Path:
         """The folder for one of nbgrader's steps: "source", "release", "submitted" and so on."""
-        layout: str = self.setting("directory_structure")
-        return self.root / layout.format(
-            nbgrader_step=self.setting(f"{step}_directory"),
-            student_id=student,
-            assignment_id=assignment,
-        )
+        folder = getattr(self.directory, f"{step}_directory")
+        return Path(self.directory.format_path(folder, student, assignment))
 
     def step_folder(self, step: str) -> Path:
-        return self.root / str(self.setting(f"{step}_directory"))
+        return self.root / str(getattr(self.directory, f"{step}_directory"))
 
     def private_folders(self) -> list[Path]:
         return [self.root, *map(self.step_folder, _STEPS)]
@@ -135,7 +109,7 @@ class CourseFolder:
     def gradebook(self) -> "Gradebook":
         from nbgrader.api import Gradebook
 
-        return Gradebook(self.setting("db_url"), self.setting("course_id"))
+        return Gradebook(self.directory.db_url, self.directory.course_id)
 
     @contextmanager
     def lock(self, assignment: str, wait: bool = False) -> Iterator[None]:

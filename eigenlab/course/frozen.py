@@ -11,7 +11,7 @@ from .folder import CourseFolder
 
 def support_files(course: CourseFolder, step: str, assignment: str) -> dict[str, Path]:
     """Those that go to students beside the notebooks, in "source" or "release"."""
-    folder, ignored = course.path(step, assignment), [*course.setting("ignore"), "*.ipynb"]
+    folder, ignored = course.path(step, assignment), [*course.directory.ignore, "*.ipynb"]
     # As nbgrader finds them, but it would read the brackets in a folder's name as a pattern.
     return {
         name: path

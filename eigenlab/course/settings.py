@@ -1,12 +1,13 @@
 """Eigenlab's sections of grader_config.py."""
 
-import difflib
+import re
 import traceback
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+import msgspec
 from traitlets.config.loader import Config, PyFileConfigLoader
 
 from ..errors import EigenlabError
@@ -20,7 +21,9 @@ _BY_ASSIGNMENT = (
     "cutoff_days",
     "slip_days",
 )
-Section = TypeVar("Section", bound="About | Limits | Sandbox | Downloads | Lateness")
+Section = TypeVar("Section")
+Amount = Annotated[float, msgspec.Meta(ge=0, lt=1e12)]
+Positive = Annotated[float, msgspec.Meta(gt=0, lt=1e12)]
 
 
 @dataclass(frozen=True)
@@ -29,24 +32,19 @@ class About:
 
     name: str = ""
     trusted_tests: list[str] = field(default_factory=list)  # the assignments that have them
-    weights: dict[str, float] = field(default_factory=dict)  # in the term's total
+    weights: dict[str, Amount] = field(default_factory=dict)  # in the term's total
     encoding: str = ""  # of sheets that are not in Unicode
 
 
 @dataclass(frozen=True)
 class Limits:
-    cell_seconds: float = 60
-    notebook_seconds: float = 600
-    wall_clock_factor: float = 3
-    memory_mb: float = 2048
-    output_mb: float = 1
-    file_mb: float = 100
-    disk_mb: float = 2048
-
-    def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if value == 0:
-                raise EigenlabError(f"{CONFIG_FILE}: c.Limits.{name} must be more than 0.")
+    cell_seconds: Positive = 60
+    notebook_seconds: Positive = 600
+    wall_clock_factor: Positive = 3
+    memory_mb: Positive = 2048
+    output_mb: Positive = 1
+    file_mb: Positive = 100
+    disk_mb: Positive = 2048
 
 
 @dataclass(frozen=True)
@@ -57,31 +55,31 @@ class Sandbox:
 
 @dataclass(frozen=True)
 class Downloads:
-    max_mb: float = 2_000
-    max_files: float = 100_000
+    max_mb: Amount = 2_000
+    max_files: Amount = 100_000
 
 
 @dataclass(frozen=True)
 class Lateness:
     due: dict[str, Any] = field(default_factory=dict)
     time_zone: str = ""
-    grace_minutes: float = 0
-    percent_per_day: float = 10
-    cap_percent: float = 100
+    grace_minutes: Amount = 0
+    percent_per_day: Amount = 10
+    cap_percent: Amount = 100
     extensions: str = "extensions.csv"
-    slip_days: float = 0
-    percent_per_hour: float = 0  # in place of percent_per_day
-    cutoff_days: float | None = None
+    slip_days: Annotated[Amount, msgspec.Meta(multiple_of=1)] = 0
+    percent_per_hour: Amount = 0  # in place of percent_per_day
+    cutoff_days: Amount | None = None
     by_assignment: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.slip_days % 1:
-            raise EigenlabError(f"{CONFIG_FILE}: c.Lateness.slip_days must be a whole number.")
         for assignment, rules in self.by_assignment.items():
-            title = f"Lateness.by_assignment[{assignment!r}]"
-            if not isinstance(rules, dict):
-                raise EigenlabError(f"{CONFIG_FILE}: c.{title} must be a dict, not {rules!r}.")
-            _check(title, rules, {name: getattr(Lateness, name) for name in _BY_ASSIGNMENT})
+            title = f"c.Lateness.by_assignment[{assignment!r}]"
+            if unknown := rules.keys() - _BY_ASSIGNMENT:
+                raise EigenlabError(
+                    f"{title} may set {', '.join(_BY_ASSIGNMENT)}, and not {min(unknown)}."
+                )
+            _checked(title, rules, Lateness)
 
     def of(self, assignment: str) -> "Lateness":
         """The rules for one assignment. Its slip_days are the most that it may take."""
@@ -98,6 +96,15 @@ class Lateness:
                 f"{CONFIG_FILE}: c.Lateness.time_zone is {self.time_zone!r}, which is not a time "
                 "zone. Use a name such as 'Europe/Berlin'."
             ) from error
+
+
+SECTIONS: dict[str, Any] = {
+    "Course": About,
+    "Limits": Limits,
+    "Sandbox": Sandbox,
+    "Downloads": Downloads,
+    "Lateness": Lateness,
+}
 
 
 def read_config(root: Path) -> Config:
@@ -119,22 +126,14 @@ def read_config(root: Path) -> Config:
 
 
 def read_section(config: Config, section: type[Section]) -> Section:
-    """Build a section from the config, refusing a misspelt name or a value of the wrong kind."""
-    title = "Course" if section is About else section.__name__
-    given = dict(config.get(title, {}))
-    _check(title, given, vars(section()))
-    return section(**given)
+    title = next(title for title, kind in SECTIONS.items() if kind is section)
+    return _checked(f"c.{title}", dict(config.get(title, {})), section)
 
 
-def _check(title: str, given: dict[str, Any], defaults: dict[str, Any]) -> None:
-    for name, value in given.items():
-        setting = f"{CONFIG_FILE}: c.{title}.{name}"
-        if name not in defaults:
-            (nearest,) = difflib.get_close_matches(str(name), list(defaults), n=1, cutoff=0)
-            raise EigenlabError(f"{setting} is not a setting. Did you mean {nearest}?")
-        default = defaults[name]
-        if type(default) is int or (default is None and value is not None):
-            if type(value) not in (int, float) or not 0 <= value < 1e12:
-                raise EigenlabError(f"{setting} must be a number from 0 up, not {value!r}.")
-        elif not isinstance(value, type(default)):
-            raise EigenlabError(f"{setting} must be a {type(default).__name__}, not {value!r}.")
+def _checked(title: str, given: dict[str, Any], kind: type[Section]) -> Section:
+    try:
+        return msgspec.convert(given, kind)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at ")
+        name = re.findall(r"\$\.(\w+)", place)[0]
+        raise EigenlabError(f"{title}.{name} cannot be {given[name]!r}. {problem}.") from error

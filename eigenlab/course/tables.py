@@ -1,17 +1,16 @@
-"""The gradebook: Eigenlab's own tables, which share its transactions, and a view of nbgrader's.
+"""The gradebook: Eigenlab's own tables, which share its transactions, and nbgrader's.
 
 Any module may add a table to `schema`, named eigenlab_*. A column that holds a student's id is
 called `student`. A change of format has its step in upgrade.py.
 """
 
-import uuid
 from typing import Any
 
+from nbgrader import api
 from sqlalchemy import (
     JSON,
     Boolean,
     Column,
-    DateTime,
     Float,
     Index,
     Integer,
@@ -134,26 +133,11 @@ lms_records = Table(
 # The last change of files that was committed: see journal.py.
 changes = Table("eigenlab_change", schema, Column("token", String(32), primary_key=True))
 
-
-def _nbgraders(name: str, text: str, **typed: Any) -> Table:
-    """Importing nbgrader takes over a second, so its tables are described again here."""
-    key = Column("id", String, primary_key=True, default=lambda: uuid.uuid4().hex)
-    columns = dict.fromkeys(text.split(), String) | typed
-    return Table(name, MetaData(), key, *(Column(n, kind) for n, kind in columns.items()))
-
-
-students = _nbgraders("student", "first_name last_name email")
-assignments = _nbgraders("assignment", "name")
-notebooks = _nbgraders("notebook", "name assignment_id")
-cells = _nbgraders("base_cell", "name notebook_id type")
-submissions = _nbgraders("submitted_assignment", "assignment_id student_id", timestamp=DateTime)
-submitted_notebooks = _nbgraders("submitted_notebook", "assignment_id notebook_id", flagged=Boolean)
-comments = _nbgraders("comment", "notebook_id cell_id auto_comment manual_comment")
-grades = _nbgraders(
-    "grade",
-    "notebook_id cell_id",
-    auto_score=Float,
-    manual_score=Float,
-    extra_credit=Float,
-    needs_manual_grade=Boolean,
-)
+students: Table = api.Student.__table__
+assignments: Table = api.Assignment.__table__
+notebooks: Table = api.Notebook.__table__
+cells: Table = api.BaseCell.__table__
+submissions: Table = api.SubmittedAssignment.__table__
+submitted_notebooks: Table = api.SubmittedNotebook.__table__
+comments: Table = api.Comment.__table__
+grades: Table = api.Grade.__table__
