@@ -1,6 +1,6 @@
 """Every setting of the course, for eigenlab, nbgrader's own commands and Formgrader alike.
 
-nbgrader's other settings may be added here too.
+nbgrader's own settings may be here too, or wherever nbgrader looks for them.
 """
 
 c = get_config()
@@ -49,10 +49,10 @@ c.Downloads.max_files = 100_000
 
 # --- Lateness. A change shows at once in the marks; no notebook runs again. ---
 
-# For example {"pca": "2027-02-12 17:00"}. A date with no time means the end of that day.
+# Or set them in Formgrader. For example {"pca": "2027-02-12 17:00"}. A bare date ends at 23:59.
 c.Lateness.due = {}
 # The zone of due dates, extensions and the times in downloads, such as "Europe/Berlin".
-# A due date needs one.
+# A time that names no zone needs one.
 c.Lateness.time_zone = ""
 # Work that is no later than this is on time. Later work is counted from the due date.
 c.Lateness.grace_minutes = 0

@@ -1,9 +1,7 @@
 """Take a source notebook through nbgrader's own steps, keeping each of its forms."""
 
-import contextlib
 import copy
 import json
-import logging
 import re
 from dataclasses import asdict
 from pathlib import Path
@@ -17,6 +15,7 @@ from nbgrader.preprocessors import ClearHiddenTests, ClearSolutions, SaveCells
 from traitlets.config import Config
 from traitlets.utils.importstring import import_item
 
+from ..course.config import SILENT, inside
 from ..course.folder import CourseFolder
 from ..notebooks.master import Master, MasterCell
 
@@ -25,7 +24,7 @@ def generate(
     course: CourseFolder, assignment: str, name: str, notebook: NotebookNode, beside: Path
 ) -> tuple[Master, str]:
     """The master, and the students' notebook. Tests from autotests.yml are run in `beside`."""
-    config, log = copy.deepcopy(course.config), logging.Logger("release", logging.CRITICAL)
+    config, log = copy.deepcopy(course.config), SILENT
     about = {"assignment": assignment, "notebook": name, "student": "."}
     resources: dict[str, Any] = {"nbgrader": about, "metadata": {"path": str(beside)}}
     model = graded = notebook
@@ -36,7 +35,7 @@ def generate(
             continue
         if issubclass(step, ClearSolutions):
             model = copy.deepcopy(notebook)
-        with contextlib.chdir(course.root):  # from which a header's path starts
+        with inside(course.root):  # from which a header's path starts
             notebook, resources = step(config=config, log=log)(notebook, resources)
     master = _master_of(name, model, graded, notebook, config)
     if assignment in config.get("Course", {}).get("trusted_tests", ()):

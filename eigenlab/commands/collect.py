@@ -197,11 +197,11 @@ def _add_notes(collected: Collected, owners: Ownership) -> None:
         )
     stored = (course.path("submitted", assignment, student) for student in present)
     untimed = sum(not (folder / TIMESTAMP_FILE).exists() for folder in stored)
-    if untimed and assignment in course.lateness.due:
-        collected.notes.append(
-            f"{untimed} hand-ins have no time, so get no penalty.{owners.lms.advice_on_times}"
-        )
     try:
-        collected.notes += apply_cutoff(LatePolicy(course, assignment, people))
+        if (policy := LatePolicy(course, assignment, people)).due and untimed:
+            collected.notes.append(
+                f"{untimed} hand-ins have no time, so get no penalty.{owners.lms.advice_on_times}"
+            )
+        collected.notes += apply_cutoff(policy)
     except EigenlabError as error:  # the work is in, and `grade` will ask again
         collected.notes.append(str(error))

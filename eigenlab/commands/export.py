@@ -13,7 +13,8 @@ from ..errors import EigenlabError
 from ..files import AnyPath
 from ..marks.export import write_marks
 from ..marks.fill_sheet import Filled, fill_sheet
-from ..marks.standings import Standings, read_standings
+from ..marks.standings import Standings, final_standings
+from ..marks.summary import some
 from ..marks.totals import Totals, add_up, write_totals
 from ._shared import say, warn_of_unfinished
 
@@ -53,6 +54,8 @@ def main(whole_term: bool, **options: Any) -> None:
     else:
         say(f"Wrote {len(exported.standings.students)} students to {output}.")
         warn_of_unfinished(exported.standings, "No score")
+    if differ := [s for s in exported.standings.students if s.penalty or s.adjustment]:
+        say(f"Formgrader shows {some(differ)} before late penalties and adjustments.")
     say(*(f"Warning: {warning}" for warning in exported.standings.warnings))
 
 
@@ -77,7 +80,7 @@ def export(
     if column and not into:
         raise EigenlabError("--column names a column of the sheet given with --into.")
     course.refuse_as_output(output := Path(output))
-    standings = read_standings(Released.load(course, assignment))
+    standings = final_standings(Released.load(course, assignment))
     if into:
         encoding = encoding or course.encoding
         filled = fill_sheet(standings, Path(into), output, column, partial, encoding)
@@ -92,7 +95,7 @@ def export_all(course: CourseFolder, output: AnyPath) -> Totals:
     term = []
     for name in course.assignments():
         with suppress(NotReleased):
-            term.append(read_standings(Released.load(course, name)))
+            term.append(final_standings(Released.load(course, name)))
     if not term:
         raise EigenlabError("Nothing has been released yet, so there are no marks.")
     totals = add_up(term, _weights(course))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..course.folder import CourseFolder
 from ..course.released import Released
-from ..marks.standings import Standings, read_standings
+from ..marks.standings import Standings, final_standings
 from ..reports.feedback import write_feedback
 from ..reports.feedback_zip import write_feedback_zip
 from ._shared import add_assignment, say, short, warn_of_unfinished
@@ -33,6 +33,6 @@ def main(assignment: str) -> None:
 def feedback(course: CourseFolder, assignment: str) -> Feedback:
     """Write each student's feedback, and a zip for the LMS."""
     with course.lock(course.require(assignment)):
-        standings = read_standings(Released.load(course, assignment))
+        standings = final_standings(Released.load(course, assignment))
         pages = write_feedback(standings)
         return Feedback(standings, pages, write_feedback_zip(standings, pages))

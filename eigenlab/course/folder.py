@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sqlalchemy import make_url
+from traitlets import TraitError
 from traitlets.config import Config
 
 from ..errors import EigenlabError
 from ..files import AnyPath
-from .settings import About, Downloads, Lateness, Limits, Sandbox, read_config, read_section
+from .settings import About, Downloads, Lateness, Sandbox, read_limits, read_section
 
 if TYPE_CHECKING:
     from nbgrader.api import Gradebook
@@ -33,17 +34,24 @@ class CourseFolder:
         self, root: AnyPath | Config = ".", directory: "CourseDirectory | None" = None
     ) -> None:
         """Open the course in a folder. Inside nbgrader, give its configuration instead."""
-        from nbgrader.coursedir import CourseDirectory
+        from nbgrader.coursedir import CourseDirectory  # a judge must not import nbgrader
+
+        from .config import read_config
 
         self.config = config = (
             root if isinstance(root, Config) else read_config(Path(root).resolve())
         )
-        self.directory = directory or CourseDirectory(config=config)
+        try:
+            self.directory = directory or CourseDirectory(config=config)
+        except TraitError as error:
+            raise EigenlabError(f"c.CourseDirectory: {error}") from error
+        if self.directory.groupshared:
+            os.umask(os.umask(0o077) & ~0o070)
         self.root = Path(self.directory.root)
         self.name = read_section(config, About).name  # as students read it, on every page
         self.encoding = read_section(config, About).encoding
         self.state = self.root / ".eigenlab"
-        self.limits = read_section(config, Limits)
+        self.limits = read_limits(config)
         self.sandbox = read_section(config, Sandbox)
         self.downloads = read_section(config, Downloads)
         self.lateness = read_section(config, Lateness)

@@ -1,18 +1,16 @@
 """Eigenlab's sections of grader_config.py."""
 
 import re
-import traceback
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Annotated, Any, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
-from traitlets.config.loader import Config, PyFileConfigLoader
+from traitlets.config.loader import Config
 
 from ..errors import EigenlabError
 
-CONFIG_FILE = "grader_config.py"
+CONFIG_FILE, NBGRADERS_FILE = "grader_config.py", "nbgrader_config.py"
 _BY_ASSIGNMENT = (
     "grace_minutes",
     "percent_per_day",
@@ -34,6 +32,7 @@ class About:
     trusted_tests: list[str] = field(default_factory=list)  # the assignments that have them
     weights: dict[str, Amount] = field(default_factory=dict)  # in the term's total
     encoding: str = ""  # of sheets that are not in Unicode
+    not_secret: list[str] = field(default_factory=list)  # places that `release` does not search
 
 
 @dataclass(frozen=True)
@@ -107,22 +106,22 @@ SECTIONS: dict[str, Any] = {
 }
 
 
-def read_config(root: Path) -> Config:
-    path = root / CONFIG_FILE
-    if not path.is_file():
-        raise EigenlabError(
-            f"{CONFIG_FILE} is missing from {root}. Go to the course's folder, restore the file, "
-            "or start a course with `eigenlab init DIR`."
-        )
-    try:
-        config = Config(PyFileConfigLoader(str(path)).load_config())
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == str(path)]
-        place = f"{CONFIG_FILE}, line {lines[-1]}" if lines else CONFIG_FILE
-        raise EigenlabError(f"{place}: {type(error).__name__}: {error}") from error
-    config.CourseDirectory.setdefault("root", str(root))
-    return config
+def read_limits(config: Config) -> Limits:
+    """nbgrader's timeout for a cell stands for `cell_seconds`."""
+    limits, given = read_section(config, Limits), config.get("Limits", {})
+    titles = [t for t in ("Execute", "ExecutePreprocessor", "NotebookClient") if t in config]
+    for title in [title for title in titles if "timeout" in config[title]][:1]:
+        timeout = config[title].timeout
+        seconds = limits.notebook_seconds if timeout in (None, -1) else timeout
+        if given.get("cell_seconds", seconds) != seconds:
+            raise EigenlabError(
+                f"c.{title}.timeout is {timeout}, and c.Limits.cell_seconds is "
+                f"{limits.cell_seconds:g}. Keep one."
+            )
+        seconds = _checked("c.Limits", {"cell_seconds": seconds}, Limits).cell_seconds
+        whole = given.get("notebook_seconds", max(limits.notebook_seconds, 2 * seconds))
+        return replace(limits, cell_seconds=seconds, notebook_seconds=whole)
+    return limits
 
 
 def read_section(config: Config, section: type[Section]) -> Section:

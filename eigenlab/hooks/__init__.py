@@ -5,17 +5,25 @@ from pathlib import Path
 
 from traitlets.config import Config
 
+from ..course.config import is_loading, settings_files
 from ..course.folder import CourseFolder
+from ..course.settings import CONFIG_FILE
 from ..errors import EigenlabError
 
 
 def plug_in(config: Config, root: Path) -> None:
     """Load the course at `root` into nbgrader's config, or end the program with the reason."""
+    if is_loading.get():
+        return
     try:
-        config.merge(CourseFolder(root).config)
+        course = CourseFolder(root)
     except EigenlabError as error:
         raise SystemExit(str(error)) from error
+    config.merge(settings_files(root := root.resolve()).get(root / CONFIG_FILE, Config()))
+    config.CourseDirectory.root = course.directory.root
+    config.CourseDirectory.db_url = course.directory.db_url
     _add_hooks(config)
+    config.MarksExport.own_plugin = course.config.ExportApp.get("plugin_class")
 
 
 def _add_hooks(config: Config) -> None:
@@ -25,7 +33,7 @@ def _add_hooks(config: Config) -> None:
     config.GenerateFeedback.exporter_class = f"{__name__}.feedback.FeedbackExporter"
     config.GenerateFeedback.preprocessors = []
     config.ExchangeFactory.setdefault("release_feedback", f"{__name__}.feedback.ReleaseFeedback")
-    config.ExportApp.setdefault("plugin_class", f"{__name__}.export.MarksExport")
+    config.ExportApp.plugin_class = f"{__name__}.export.MarksExport"
 
     nbgrader = find_spec("nbgrader")
     assert nbgrader and nbgrader.origin

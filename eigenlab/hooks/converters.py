@@ -15,6 +15,10 @@ from ..errors import EigenlabError, GraderFault
 def refusing_in_one_line(converter: BaseConverter) -> Iterator[CourseFolder]:
     """Give the converter's course, and turn our errors into the kind that nbgrader expects."""
     try:
+        if converter.coursedir.notebook_id != "*":
+            raise EigenlabError("--notebook cannot apply: the notebooks are taken together.")
+        if converter.config.Execute.get("enabled") is False:
+            raise EigenlabError("--no-execute cannot apply: saved outputs are never graded.")
         yield CourseFolder(converter.config, converter.coursedir)
     except (EigenlabError, GraderFault) as error:
         converter.log.error("%s", error)

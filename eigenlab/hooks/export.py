@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from nbgrader.api import Gradebook
+from nbgrader.api import Assignment, Gradebook
 from nbgrader.plugins import ExportPlugin
+from traitlets import Type
 
 from ..course.folder import CourseFolder
 from ..course.released import Released
 from ..errors import EigenlabError
 from ..marks.export import Cell, write_sheet
-from ..marks.standings import Status, read_standings
+from ..marks.standings import Standings, Status, final_standings
 
 # nbgrader's own columns, and the status.
 _HEADER = (
@@ -20,23 +21,47 @@ _HEADER = (
 
 
 class MarksExport(ExportPlugin):
+    own_plugin = Type(None, klass=ExportPlugin, allow_none=True).tag(config=True)
+
     def export(self, gradebook: Gradebook) -> None:
         try:
-            write_sheet(Path(self.to or "grades.csv"), _HEADER.split(), self._rows(gradebook))
+            if self.own_plugin:
+                self._bring_into_line(gradebook)
+                self.own_plugin(parent=self.parent).export(gradebook)
+            else:
+                write_sheet(Path(self.to or "grades.csv"), _HEADER.split(), self._rows(gradebook))
         except EigenlabError as error:
             raise SystemExit(str(error)) from error
 
-    def _rows(self, gradebook: Gradebook) -> Iterator[list[Cell]]:
+    def _bring_into_line(self, gradebook: Gradebook) -> None:
+        """A course's own plugin reads the gradebook, where only a penalty can make up a gap."""
+        for assignment, standings in self._term(gradebook):
+            graded = {submission.student_id: submission for submission in assignment.submissions}
+            for s in (s for s in standings.students if s.has_score or s.student in graded):
+                if s.score is None or s.student != s.work_of or s.student not in graded:
+                    raise EigenlabError(
+                        f"The export plugin would get {s.student}'s mark for "
+                        f"{assignment.name} wrong: see `eigenlab status`, or use `eigenlab export`."
+                    )
+                for position, notebook in enumerate(graded[s.student].notebooks):
+                    notebook.late_submission_penalty = 0 if position else s.earned - s.score
+        gradebook.db.commit()
+
+    def _term(self, gradebook: Gradebook) -> Iterator[tuple[Assignment, Standings]]:
         course = CourseFolder(self.config)
-        emails = {student.id: student.email for student in gradebook.students}
         for assignment in gradebook.assignments:
             if not assignment.notebooks or (
                 self.assignment and assignment.name not in map(str, self.assignment)
             ):
                 continue
-            standings = read_standings(Released.load(course, assignment.name))
+            standings = final_standings(Released.load(course, assignment.name))
             for warning in standings.warnings:
                 self.log.warning("%s", warning)
+            yield assignment, standings
+
+    def _rows(self, gradebook: Gradebook) -> Iterator[list[Cell]]:
+        emails = {student.id: student.email for student in gradebook.students}
+        for assignment, standings in self._term(gradebook):
             times = {
                 submission.student_id: submission.timestamp for submission in assignment.submissions
             }

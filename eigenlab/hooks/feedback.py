@@ -9,7 +9,7 @@ from nbgrader.exchange.default import ExchangeReleaseFeedback
 from ..course.folder import CourseFolder
 from ..course.released import Released
 from ..errors import EigenlabError
-from ..marks.standings import Status, read_standings
+from ..marks.standings import Status, final_standings
 from ..notebooks.receipts import SECRET_FILE, TIMESTAMP_FILE
 from ..reports.feedback import write_feedback
 from .converters import chosen_assignments, is_chosen, refusing_in_one_line
@@ -29,7 +29,7 @@ class FeedbackExporter(Exporter):
                     for s in course.students_in("autograded", name)
                 ):
                     continue
-                standings = read_standings(Released.load(course, name))
+                standings = final_standings(Released.load(course, name))
                 chosen = {s.student for s in standings.students if is_chosen(converter, s.student)}
                 write_feedback(standings, chosen)
                 waiting = standings.with_status(Status.STALE, Status.FAILED)

@@ -19,6 +19,10 @@ from ..notebooks.master import MasterCell, Role
 from ..notebooks.safe_html import markdown_html, output_html
 
 Resources = dict[str, Any]
+_BEFORE_PENALTIES = (
+    "*Formgrader shows points before lateness, adjustments and groups. "
+    "`eigenlab status` has the marks that count, and says why they differ.*"
+)
 
 
 @pass_context
@@ -30,7 +34,7 @@ def cell_html(context: Context, source: str) -> str:
 
 class PrepareForMarking(Preprocessor):
     def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
-        guides, cells = self._guides(resources), []
+        guides, cells = self._guides(resources), [new_markdown_cell(_BEFORE_PENALTIES)]
         for cell in nb.cells:
             if cell.cell_type == "code":
                 cell.outputs = [
@@ -43,9 +47,10 @@ class PrepareForMarking(Preprocessor):
                 cells.append(guide)
         nb.cells = cells
         # Formgrader's template writes these into the page as they are.
-        for name in ("student", "first_name", "last_name", "notebook_path"):
+        for name in ("student", "first_name", "last_name"):
             if resources.get(name):
                 resources[name] = str(escape(resources[name]))
+        resources["notebook_path"] = ""  # its link would open the student's code, unconfined
         return nb, resources
 
     def _guides(self, resources: Resources) -> dict[str, NotebookNode]:

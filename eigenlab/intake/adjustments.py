@@ -31,7 +31,7 @@ def adjustments_sheet(course: CourseFolder) -> CourseSheet:
 
 def read_adjustments(
     course: CourseFolder, assignment: str, people: People
-) -> tuple[dict[str, list[Adjustment]], list[str]]:
+) -> tuple[dict[str, list[Adjustment]], CourseSheet]:
     sheet, found = adjustments_sheet(course), defaultdict[str, list[Adjustment]](list)
     for row in sheet.rows_for(assignment):
         adjustment = _adjustment(sheet, row)
@@ -41,7 +41,7 @@ def read_adjustments(
             if adjustment in found[student]:
                 sheet.warn(row, "this repeats an earlier row, and both count.")
             found[student].append(adjustment)
-    return dict(found), sheet.warnings
+    return dict(found), sheet
 
 
 def _adjustment(sheet: CourseSheet, row: Row) -> Adjustment:

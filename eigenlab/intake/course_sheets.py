@@ -25,6 +25,7 @@ class CourseSheet:
     def __init__(self, course: CourseFolder, name: str, columns: Columns) -> None:
         self.path, self._course, self.warnings = _find(course.root / name), course, list[str]()
         self.sheet, self.table = Sheet([]), Table(name, Row(0, []), [])
+        self.unmatched = list[str]()  # the warnings for rows that fit no one
         self._columns = {"assignment": _ASSIGNMENT} | columns
         if not self.path.is_file() or not self.path.read_bytes().strip(b"\xef\xbb\xbf ,;\r\n"):
             return
@@ -78,6 +79,7 @@ class CourseSheet:
             self.warn(
                 row, f"no student is called {next(iter(words), '')!r} yet. {self.sheet.doubt}"
             )
+            self.unmatched.append(self.warnings[-1])
             return None
         if len(students := set.intersection(*fits.values())) != 1:
             verb = "could be" if students else "is"

@@ -1,12 +1,17 @@
-"""The instructor's sheet of extensions."""
+"""Extensions: those in the instructor's sheet, and those in nbgrader's gradebook."""
 
 import re
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
+from sqlalchemy import select
+
+from ..course import tables
+from ..course.database import transaction
 from ..course.folder import CourseFolder
 from ..lms.table import Row, number_in
 from .course_sheets import CourseSheet
 from .dates import parse_time
+from .due_dates import IN_GRADEBOOK, agreed, zoned
 from .people import People
 
 Extension = datetime | timedelta
@@ -22,20 +27,26 @@ def extensions_sheet(course: CourseFolder) -> CourseSheet:
 
 
 def read_extensions(
-    course: CourseFolder, assignment: str, people: People
-) -> tuple[dict[str, Extension], list[str]]:
-    """A row for this assignment overrides a row for all of them."""
-    sheet, standing, one_off = (
-        extensions_sheet(course),
-        dict[str, Extension](),
-        dict[str, Extension](),
-    )
+    course: CourseFolder, assignment: str, people: People, due: datetime | None
+) -> tuple[dict[str, Extension], CourseSheet]:
+    """One for this assignment, in the sheet or the gradebook, overrides a row for all of them."""
+    sheet = extensions_sheet(course)
+    standing, one_off = dict[str, Extension](), dict[str, Extension]()
     for row in sheet.rows_for(assignment):
         extension, student = _extension(course, sheet, row), sheet.student(row, people)
         known = one_off if sheet.cell(row, "assignment") else standing
         if student and known.setdefault(student, extension) != extension:
             raise sheet.table.error(row, f"{student} already has a different extension.")
-    return standing | one_off, sheet.warnings
+    query = select(tables.submissions).join(tables.assignments).filter_by(name=assignment)
+    with transaction(course) as db:
+        granted = {own.student_id: own.extension for own in db.execute(query) if own.extension}
+    for student, more in granted.items() if due else ():
+        assert due
+        given = {IN_GRADEBOOK: due.astimezone(UTC) + more}
+        if (own := one_off.get(student)) is not None:
+            given[sheet.path.name] = due + own if isinstance(own, timedelta) else own
+        one_off[student] = agreed(course, f"For {student}, {assignment} is due", given)
+    return standing | one_off, sheet
 
 
 def _extension(course: CourseFolder, sheet: CourseSheet, row: Row) -> Extension:
@@ -49,6 +60,6 @@ def _extension(course: CourseFolder, sheet: CourseSheet, row: Row) -> Extension:
             raise sheet.table.error(row, f"{days!r} is not a number of days.")
         return timedelta(days=count)
     try:
-        return parse_time(due, course.lateness.zone)
+        return zoned(parse_time(due, course.lateness.zone), f"{due!r} in {sheet.path.name}")
     except ValueError as error:
         raise sheet.table.error(row, f"{due!r} {error}.") from error

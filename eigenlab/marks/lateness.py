@@ -2,16 +2,15 @@
 
 import math
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 from ..course.database import transaction
 from ..course.folder import CourseFolder
-from ..course.settings import CONFIG_FILE
 from ..intake.adjustments import read_adjustments
 from ..intake.attempts import HELD_BACK
-from ..intake.dates import parse_time
-from ..intake.due_dates import due_dates, refuse_other_due
+from ..intake.dates import handed_in_at, parse_time
+from ..intake.due_dates import due_dates, refuse_other_due, zoned
 from ..intake.extensions import read_extensions
 from ..intake.groups import read_groups
 from ..intake.lms_records import load_records
@@ -19,6 +18,7 @@ from ..intake.people import People
 from ..lms import system_named
 from ..notebooks.receipts import receipt_in
 from .hand_ins import HandIns
+from .late_plugin import late_plugin
 
 _DAY, _HOUR = timedelta(days=1), timedelta(hours=1)
 _LONGEST_CUTOFF_DAYS = 36_500
@@ -34,6 +34,7 @@ class Late:
     slip_days: int = 0  # those that it spent
     remarks: list[str] = field(default_factory=list)
     is_untimed: bool = False
+    seconds: float = 0  # those that the course's late plugin is to charge for
 
 
 class LatePolicy:
@@ -41,21 +42,21 @@ class LatePolicy:
 
     def __init__(self, course: CourseFolder, assignment: str, people: People) -> None:
         self.course, self.assignment, self._people = course, assignment, people
-        self._settings, self._zone = course.lateness.of(assignment), course.lateness.zone
-        self._dues = due_dates(course)
-        self.due = self._dues.get(assignment)
+        self._settings, self._zone = course.lateness.of(assignment), course.lateness.zone or UTC
         with transaction(course) as db:
-            self.records = load_records(db, assignment)
+            self._dues, self.records = due_dates(course, db), load_records(db, assignment)
+        self.due, self.plugin = self._dues.get(assignment), late_plugin(course, assignment)
         for theirs in {own.class_due for own in self.records.values()}:
-            if theirs and self.due:
+            if theirs and self.due and not parse_time(theirs, None).tzinfo:
                 sheet = f"The sheet that was collected with {assignment}"
-                refuse_other_due(sheet, parse_time(theirs, self._zone), self.due)
-        self._extensions, self.warnings = read_extensions(course, assignment, people)
-        if self._extensions and not self.due:
-            self.warnings.append(f"{assignment} has extensions, but no due date in {CONFIG_FILE}.")
+                refuse_other_due(sheet, self._time(theirs), self.due)
+        self._extensions, extended = read_extensions(course, assignment, people, self.due)
         self.groups = read_groups(course, assignment, people, self.records)
-        self.adjustments, warnings = read_adjustments(course, assignment, people)
-        self.warnings += self.groups.warnings + warnings
+        self.adjustments, adjusted = read_adjustments(course, assignment, people)
+        self.warnings = extended.warnings + self.groups.warnings + adjusted.warnings
+        self._unmatched = extended.unmatched + adjusted.unmatched
+        if self._extensions and not self.due:
+            self.warnings.append(f"{assignment} has extensions, but no due date.")
         self.hand_ins = HandIns(course, assignment, self.groups, self._is_past_cutoff)
 
     def due_for(self, student: str) -> datetime | None:
@@ -82,6 +83,14 @@ class LatePolicy:
             )
         return late
 
+    @property
+    def unmatched(self) -> list[str]:
+        """The rows that fit no one, of those on which this assignment's marks depend."""
+        return [row for policy in self._term for row in policy._unmatched]
+
+    def _time(self, text: str) -> datetime:
+        return zoned(parse_time(text, self.course.lateness.zone), f"the LMS's date {text}")
+
     def shown(self, moment: datetime) -> str:
         return f"{moment.astimezone(self._zone):%Y-%m-%d %H:%M %Z}"
 
@@ -91,7 +100,7 @@ class LatePolicy:
             return due
         record = self.records.get(student)
         granted = filter(None, [record.extension, record.group_due] if record else [])
-        dates = [parse_time(text, self._zone) for text in granted]
+        dates = map(self._time, granted)
         return max(due, due + own if isinstance(own, timedelta) else own, *dates)
 
     def _lateness(self, student: str, slip_days: int) -> Late:
@@ -102,16 +111,19 @@ class LatePolicy:
             # Where the system does give times, a hand-in without one may be any amount late.
             is_odd = bool(due and system_named(receipt.get("system")).advice_on_times)
             return Late(description=text, needs_attention=is_odd, is_untimed=bool(due or text))
+        if not self.course.lateness.zone:
+            given = handed_in_at(self.hand_ins.of(copies[0]).current, None)
+            zoned(given or arrived, f"the time of {student}'s hand-in")
         is_excused = any(each.points is None for each in self.adjustments.get(student, ()))
-        late = Late() if is_excused else self._charge(student, _minute(arrived), due, slip_days)
+        late = Late() if is_excused else self._charge(student, arrived, due, slip_days)
         if receipt.get(HELD_BACK):
             late.remarks.append(
                 f"A later attempt missed the cut-off, so that of {self.shown(arrived)} counts."
             )
         return late
 
-    def _charge(self, student: str, arrived: datetime, due: datetime, slip_days: int) -> Late:
-        rules = self._settings
+    def _charge(self, student: str, exact: datetime, due: datetime, slip_days: int) -> Late:
+        rules, arrived = self._settings, _minute(exact)
         if arrived.timestamp() - due.timestamp() <= 60 * rules.grace_minutes:
             return Late()
         # Days follow the wall clock, so that a change to summer time moves no one into a new day.
@@ -130,6 +142,10 @@ class LatePolicy:
         if self._is_past_cutoff(student, arrived):
             text = f"{_counted(count, unit)} late, and after the cut-off {times}"
             return Late(days, 100, text, True, "Work after the cut-off earns nothing.")
+        if self.plugin:
+            late = Late(days, 0, f"{_counted(count, unit)} late {times}", slip_days=spent)
+            late.seconds = (exact.timestamp() - (due + spent * _DAY).timestamp()) * bool(charged)
+            return late
         percent = min(charged * rate, rules.cap_percent, 100)
         cap = f", up to {rules.cap_percent:g}%" * (rules.cap_percent < 100)
         rule = f"Each {unit} or part of one costs {rate:g}% of the assignment's points{cap}."

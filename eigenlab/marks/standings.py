@@ -12,6 +12,7 @@ from ..course import tables
 from ..course.database import database
 from ..course.released import Released
 from ..course.tables import INSTRUCTOR, threads
+from ..errors import EigenlabError
 from ..intake.people import People
 from ..version import __version__
 from .lateness import LatePolicy
@@ -84,6 +85,17 @@ def read_standings(released: Released) -> Standings:
     )
 
 
+def final_standings(released: Released) -> Standings:
+    """For marks that go out, which a misspelt extension or adjustment would leave wrong."""
+    standings = read_standings(released)
+    if standings.policy and (rows := standings.policy.unmatched):
+        raise EigenlabError(
+            f"{rows[0]} No marks go out until the name is corrected, the row is removed, or the "
+            "student is enrolled, as by `collect --roster`."
+        )
+    return standings
+
+
 def _warnings(released: Released, policy: LatePolicy, students: list[Standing]) -> list[str]:
     warnings = list(policy.warnings)
     if over := [s for s in students if (s.score or 0) > round(released.points, 6)]:
@@ -130,6 +142,12 @@ def _assess(standing: Standing, released: Released, policy: LatePolicy) -> None:
     standing.late = policy.lateness_of(standing.student)
     standing.remarks += standing.late.remarks
     standing.full_penalty = released.points * standing.late.percent / 100
+    for master in released.masters if standing.late.seconds else ():
+        assert policy.plugin
+        score = sum(mark.points for name, mark in marks.items() if name[0] == master.name)
+        standing.full_penalty += policy.plugin.penalty(
+            standing.student, master.name, score, standing.late.seconds
+        )
     if standing.late.needs_attention:
         standing.attention.append(standing.late.description or "it has no time, so may be late")
 

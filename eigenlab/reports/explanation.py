@@ -139,6 +139,8 @@ def sum_of(standing: Standing, accounts: list[Account], out_of: float) -> list[t
     """The rows below the exercises, which take their points to the mark."""
     rows = [(f"Extra credit for {a.exercise.title}", a.extra_credit) for a in accounts]
     penalty = f"Late penalty: {points_text(standing.late.percent)}% of {points_text(out_of)}"
+    if not standing.late.percent:  # nbgrader's plugin gave it
+        penalty = "Late penalty"
     if standing.penalty < standing.full_penalty:
         penalty += ", but no more than you earned"
     rows += [(penalty, -standing.penalty), ("Your instructor's adjustment", standing.adjustment)]
