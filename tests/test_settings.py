@@ -29,7 +29,7 @@ def theirs(room, *lines):
             "Did you mean begin_solution_delimeter",
         ),
         ("c.IgnorePattern.pattern = 'x'", "c.IgnorePattern.pattern cannot apply"),
-        ("c.ExecutePreprocessor.kernel_name = 'x'", "each in the kernel that it names"),
+        ("c.ExecutePreprocessor.startup_timeout = 1", "c.Limits and c.Sandbox say"),
         ("c.Autograde.create_student = False", "collect --roster"),
         ("c.Autograde.sanitize_preprocessors.append('os.path')", "sanitize_preprocessors cannot"),
         ("c.BaseConverter.post_convert_hook = print", "post_convert_hook cannot apply"),
@@ -58,6 +58,7 @@ def test_every_option_of_a_step_that_we_replace_is_refused_or_known_to_apply():
     }
     assert {o for o in options if not any(problems_in(Config({o[0]: {o[1]: 7351}})))} == {
         ("Execute", "timeout"),
+        ("Execute", "kernel_name"),
         ("OverwriteCells", "add_missing_cells"),
         ("AssignLatePenalties", "plugin_class"),
         ("Autograde", "exclude_overwriting"),

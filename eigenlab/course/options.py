@@ -19,8 +19,9 @@ _ALWAYS = "Eigenlab always puts the released cells and kernel back"
 # An option that is given its default changes nothing, so it is never refused.
 _INSTEAD: dict[type[Configurable], dict[str, str | None]] = {
     preprocessors.Execute: {
-        "*": "c.Limits says how notebooks run, each in the kernel that it names",
+        "*": "c.Limits and c.Sandbox say how notebooks run",
         "timeout": None,
+        "kernel_name": None,
     },
     preprocessors.IgnorePattern: {"*": "warnings and the student's own stderr cost nothing"},
     preprocessors.LimitOutput: {"*": "use c.Limits.output_mb"},
