@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from eigenlab.grading.judge import use_modules_from
+from eigenlab.kernel.inside.record import Record
 from eigenlab.kernel.inside.shell import the_shell
 from eigenlab.kernel.requests import Code
 from eigenlab.notebooks.master import Master
@@ -18,7 +19,7 @@ def computing_time(master: Master, answers: dict[str, str], support: Path) -> fl
 
     async def run() -> None:
         for cell in master.code:
-            shell.begin_cell(output_limit=2**20)
+            shell.record = Record(output_limit=2**20)
             await shell.execute(Code(answers.get(cell.grade_id, cell.graded)))
 
     started = time.process_time()

@@ -28,6 +28,7 @@ from eigenlab.marks.standings import read_standings
 
 REPO = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
+HAS_SANDBOX = any(not backend.missing() for backend in sandbox.BACKENDS.values())
 SECRET = "secret_expectation = 7351"
 
 DOUBLE = "def double(x):\n    return 2 * x"
@@ -139,7 +140,7 @@ class Classroom:
     def __init__(self, root, assignment):
         self.root, self.assignment = Path(root), assignment
         # The tests' hand-ins are our own, and those that try the sandbox are skipped without it.
-        if not sandbox.is_available() and (self.root / "grader_config.py").exists():
+        if not HAS_SANDBOX and (self.root / "grader_config.py").exists():
             self.configure("c.Sandbox.required = False")
 
     @classmethod

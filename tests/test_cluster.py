@@ -8,10 +8,9 @@ import subprocess
 import pytest
 from distributed import Client
 
-from eigenlab import sandbox
 from eigenlab.grading import cluster as workflow
 
-from .support import BIN, RIGHT, insert
+from .support import BIN, HAS_SANDBOX, RIGHT, insert
 
 pytestmark = pytest.mark.slow
 
@@ -82,7 +81,7 @@ def test_a_cluster_gives_local_marks_even_if_a_worker_is_killed(small, tmp_path,
         assert stuck.standings()["sleeps"].status == "failed"
     local.grade()
     assert small.exported() == local.exported()
-    assert ("PermissionError" in small.graded_text("reaches")) == sandbox.is_available()
+    assert ("PermissionError" in small.graded_text("reaches")) == HAS_SANDBOX
     with small.gradebook() as gradebook:
         assert gradebook.find_assignment("hw").num_submissions == 12
 

@@ -61,6 +61,8 @@ HONEST = {
     "spawn": "with mp.get_context('forkserver').Pool(1) as p: assert p.map(math.sqrt, [4]) == [2]",
     "manager": "with mp.Manager() as m:\n    shared = mp.Value('i'), m.list()\n    ps = [mp.get_context('fork').Process(target=add, args=shared) for _ in range(3)]\n    [p.start() for p in ps], [p.join() for p in ps]\n    assert (shared[0].value, list(shared[1])) == (3, [1, 1, 1])",
     "shared memory": "from multiprocessing.shared_memory import SharedMemory as S; a = S(create=True, size=8); a.buf[0] = 7; b = S(a.name); assert b.buf[0] == 7; a.unlink()",
+    "own socket": "server = socket.create_server('sock', family=socket.AF_UNIX); client = socket.socket(socket.AF_UNIX); client.connect(os.path.abspath('sock')); client.send(b'x')\nassert server.accept()[0].recv(1) == b'x' and os.get_blocking(client.fileno())",
+    "C's shared memory": "assert sys.platform != 'linux' or ctypes.CDLL('librt.so.1').shm_open(b'/of-a-run', os.O_CREAT | os.O_RDWR, 0o600) > 0",
     "joblib": "import joblib, numpy as np; big = np.ones(2**18)\nfound = joblib.Parallel(n_jobs=2)(joblib.delayed(lambda a: (a.sum(), os.getpid()))(big) for _ in range(6))\nassert {s for s, _ in found} == {2**18} and os.getpid() not in {p for _, p in found}",
     "joblib's errors": "try: joblib.Parallel(n_jobs=2)(joblib.delayed(math.sqrt)(-1) for _ in range(4))\nexcept ValueError: pass\nelse: assert False",
 }
@@ -128,13 +130,21 @@ def test_nothing_outside_can_be_read_changed_or_reached(backend):
             "tcp": f"socket.create_connection({at['tcp']})",
             "udp": f"socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', {at['udp']})",
             "unix": f"socket.socket(socket.AF_UNIX).connect({at['unix']})",
+            "unix by link": f"os.symlink({at['unix']}, 'plug'); socket.socket(socket.AF_UNIX).connect(os.path.abspath('plug'))",
             "pair": f"socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b'x', {at['log']})",
             "signal": f"os.kill({victim.pid}, {signal.SIGKILL})",
             "signal a group": f"os.killpg({victim.pid}, {signal.SIGKILL})",
         }
         if sys.platform == "linux":
             value = "(ctypes.c_uint64 * 2)(0, 0), 16"
+            abstract = stack.enter_context(socket.create_server("", family=socket.AF_UNIX))
+            shared = stack.enter_context(tempfile.NamedTemporaryFile(dir="/dev/shm")).name
+            servers["abstract"] = abstract
             attempts |= {
+                "abstract": f"socket.socket(socket.AF_UNIX).connect({abstract.getsockname()!r})",
+                "shared memory": f"os.open('{shared}', os.O_RDWR | os.O_NOFOLLOW)",
+                "shared memory by link": f"d = os.environ['HOME'] + '/.shm'; os.rename(d, d + '0'); os.symlink('{outside}', d); os.open('/dev/shm/notes', os.O_RDWR | os.O_NOFOLLOW)",
+                "open to truncate, by the broker": f"os.open('{notes}', os.O_RDONLY | os.O_TRUNC | os.O_NOFOLLOW)",
                 "setxattrat": f"{SYSCALL}syscall(463, -100, b'{notes}', 0, b'user.x', {value})",
                 "fchmodat2": f"{SYSCALL}syscall(452, -100, b'{notes}', 0, 0)",
                 "attribute": f"os.setxattr('{notes}', 'user.x', b'')",
@@ -144,6 +154,7 @@ def test_nothing_outside_can_be_read_changed_or_reached(backend):
             }
         found = run(backend, attempts, [solution.parent])
         refusals = ("PermissionError", "FileNotFoundError", "ProcessLookupError", "OSError", "Call")
+        refusals += ("ConnectionRefusedError",)  # as where the run has a network of its own
         assert {name: said for name, said in found.items() if not said.startswith(refusals)} == {}
         assert select.select(list(servers.values()), [], [], 0)[0] == [] and victim.poll() is None
         assert notes.stat() == before and notes.stat().st_ctime_ns == before.st_ctime_ns
@@ -167,6 +178,7 @@ def test_landlock_does_without_scopes_that_the_kernel_rejects():
 
 def test_honest_work_runs(backend):
     assert {name: said for name, said in run(backend, HONEST).items() if said != WORKS} == {}
+    assert not Path("/dev/shm/of-a-run").exists()
 
 
 def test_no_process_outlives_its_run(backend):

@@ -15,7 +15,6 @@ from pathlib import Path
 import pytest
 
 import eigenlab
-from eigenlab import sandbox
 from eigenlab.course.settings import Limits
 from eigenlab.errors import GraderFault
 from eigenlab.kernel import pool
@@ -24,14 +23,23 @@ from eigenlab.sandbox.seatbelt import profile
 from eigenlab.sandbox.syscalls import pyseccomp
 
 from .confined import choose_among
-from .support import BIN, REPO, RIGHT, SECRET, Classroom, cell, insert, program, small_notebook
+from .support import (
+    BIN,
+    HAS_SANDBOX,
+    REPO,
+    RIGHT,
+    SECRET,
+    Classroom,
+    cell,
+    insert,
+    program,
+    small_notebook,
+)
 from .support import eigenlab as command
 from .test_guards import REQUIRED
 
 pytestmark = [
-    pytest.mark.skipif(
-        not (REQUIRED or sandbox.is_available()), reason="this system has no sandbox"
-    ),
+    pytest.mark.skipif(not (REQUIRED or HAS_SANDBOX), reason="this system has no sandbox"),
     pytest.mark.slow,
 ]
 

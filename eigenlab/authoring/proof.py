@@ -13,6 +13,7 @@ from ..course.folder import CourseFolder
 from ..errors import GraderFault
 from ..files import digest, digest_files, files_under, replacing
 from ..grading.obstacles import OBSTACLE
+from ..grading.remote import other_kernels
 from ..grading.scores import credit_in, points_for
 from ..grading.verdicts import Job, NotebookVerdict, Verdict
 from ..grading.workers import local_runner
@@ -21,6 +22,8 @@ from ..notebooks.master import Master, MasterCell
 from ..notebooks.test_parts import why_in_kernel
 from ..version import __version__
 from .samples import write_notebook
+
+_ELSEWHERE = "the judge works only with Eigenlab's own Python"
 
 
 @dataclass
@@ -34,6 +37,7 @@ class Proof:
 def proof_file(course: CourseFolder, bundle: Bundle) -> Path:
     cells = [[(c.metadata, c.model, c.released) for c in m.cells] for m in bundle.masters]
     about = [cells, [(m.name, m.has_trusted_tests) for m in bundle.masters], bundle.students_own]
+    about += [[bundle.kernel_for(master) for master in bundle.masters], bundle.readable]
     files = digest_files(files_under(bundle.support))
     key = digest([msgspec.json.encode(about, order="sorted"), files])
     return course.state / "proofs" / bundle.name / key[:16]
@@ -79,7 +83,13 @@ class _Trials:
     def proof(self, made_with: str) -> Proof:
         plans = {master.name: Plan() for master in self._bundle.masters}
         in_kernel = {m.name: Plan({t.grade_id: "" for t in m.tests}) for m in self._bundle.masters}
-        self._move(plans, {(m, t): why_in_kernel(m, t) for m, t in self._tests if t.hidden})
+        others = other_kernels(self._bundle)
+        reasons = {
+            (m, t): _ELSEWHERE if others[m.name] else why_in_kernel(m, t)
+            for m, t in self._tests
+            if t.hidden
+        }
+        self._move(plans, reasons)
         with ThreadPoolExecutor(2) as threads:
             usual = threads.submit(self._grade, in_kernel, "released")
             while True:
@@ -149,6 +159,8 @@ def _conclude(
     plan, where = proof.plans[master.name], f"in {master.name}.ipynb"
     flags = [flag for flag in model.flags if "is the release" not in flag]
     proof.warnings += [f"{master.name}.ipynb: for the model answers, {flag}" for flag in flags]
+    if _ELSEWHERE in plan.in_kernel.values():
+        proof.warnings.append(f"{where}, hidden tests run in the student's kernel: {_ELSEWHERE}")
     for test in master.tests:
         name, title, result = test.grade_id, master.name_of(test), model.tests[test.grade_id]
         if (earned := points_for(test, result)) < test.points and not proof.problem:
@@ -166,7 +178,7 @@ def _conclude(
         credit = credit_in(result.value, test.points) if name in plan.gives_credit else None
         if earned := points_for(test, result) if credit is None else credit:
             proof.warnings.append(f"{where}, a blank hand-in earns {earned:g} in {title}")
-        if why := plan.in_kernel.get(name):
+        if (why := plan.in_kernel.get(name)) and why != _ELSEWHERE:
             proof.warnings.append(f"{where}, {title} runs in the student's kernel: {why}")
         for variable, value in model.given.get(name, {}).items():
             if blank.given.get(name, {}).get(variable) == value:

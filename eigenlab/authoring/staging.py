@@ -8,6 +8,7 @@ import nbformat
 from ..course.bundle import Bundle
 from ..course.folder import CourseFolder
 from ..course.frozen import support_files
+from ..course.released import bundle_of
 from ..errors import EigenlabError
 from ..files import copy_files
 from ..notebooks.master import Master
@@ -40,5 +41,4 @@ def stage(course: CourseFolder, assignment: str, folder: Path) -> Staged:
             raise EigenlabError(f"{assignment} was not released: {path.name}: {reason}") from error
         masters.append(master)
     add_checks(course, assignment, masters, folder)
-    own = course.students_own(assignment)
-    return Staged(Bundle(assignment, masters, folder, course.limits, own), notebooks)
+    return Staged(bundle_of(course, assignment, masters, folder), notebooks)

@@ -102,7 +102,6 @@ def grade_class(
 ) -> Outcome:
     """The caller holds the assignment's lock."""
     course, outcome = released.course, Outcome()
-    _refuse_other_languages(released)
     with database(course) as engine:
         store = Store(released, engine)
         earlier = store.results(students[0] if len(students) == 1 else None)
@@ -160,11 +159,3 @@ def _run(
                 yield running.pop(finished), finished
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
-
-
-def _refuse_other_languages(released: Released) -> None:
-    for master in released.masters:
-        if master.language != "python":
-            raise EigenlabError(
-                f"{master.name}.ipynb is in {master.language.title()}; Eigenlab grades only Python."
-            )

@@ -74,10 +74,9 @@ def release(
             if earlier and not drop_marks:
                 _refuse_to_drop(db, assignment, changes)
         warnings = _stale_text(course, bundle, earlier)
-        if all(master.language == "python" for master in masters):
-            if (proof := prove(course, bundle)).problem:
-                raise EigenlabError(f"{assignment} was not released: {proof.problem}")
-            warnings += proof.warnings
+        if (proof := prove(course, bundle)).problem:
+            raise EigenlabError(f"{assignment} was not released: {proof.problem}")
+        warnings += proof.warnings
         files_digest = freeze(course, assignment, files := files_under(bundle.support))
         with transaction(course) as db:
             warnings += _change_gradebook(course, db, assignment, changes, masters, rescale)

@@ -35,6 +35,11 @@ class Bundle:
     # The course's other notebooks, with their cells' digests, to know one handed in by mistake.
     others: dict[str, list[str]] = field(default_factory=dict)
     plans: dict[str, Plan] = field(default_factory=dict)  # by notebook
+    readable: tuple[str, ...] = ()  # folders outside the assignment that notebooks may read
+    kernel_name: str = ""  # in place of those that the notebooks name
+
+    def kernel_for(self, master: Master) -> str:
+        return self.kernel_name or str(master.metadata.get("kernelspec", {}).get("name", ""))
 
     def write(self, folder: Path) -> None:
         (folder / _SUPPORT).mkdir(parents=True)

@@ -100,8 +100,7 @@ class Released:
                 for row in rows
             }
         support = checked_folder(self.course, self.name, self.files_digest)
-        own = self.course.students_own(self.name)
-        return Bundle(self.name, self.masters, support, self.course.limits, own, others)
+        return replace(bundle_of(self.course, self.name, self.masters, support), others=others)
 
     @cached_property
     def _key(self) -> str:
@@ -114,7 +113,16 @@ class Released:
         # The marks that the first release gave must stay current, so its key is kept as it was.
         *limits, disk_mb = map(float, asdict(self.course.limits).values())
         limits += [disk_mb] * (disk_mb != Limits.disk_mb)
-        return ["1.0.0", limits, self.course.students_own(self.name), self.files_digest]
+        bundle = bundle_of(self.course, self.name, self.masters, Path())
+        kernels = sorted(set(map(bundle.kernel_for, self.masters)) - {"", "python3"})
+        return ["1.0.0", limits, bundle.students_own, self.files_digest, *kernels, *bundle.readable]
+
+
+def bundle_of(course: CourseFolder, name: str, masters: list[Master], support: Path) -> Bundle:
+    """With the course's settings as they are now."""
+    bundle = Bundle(name, masters, support, course.limits, course.students_own(name))
+    kernel_name = course.config.get("Execute", {}).get("kernel_name", "")
+    return replace(bundle, readable=tuple(course.sandbox.readable), kernel_name=kernel_name)
 
 
 def handed_in(course: CourseFolder, assignment: str, student: str) -> dict[str, Path]:

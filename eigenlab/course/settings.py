@@ -50,6 +50,7 @@ class Limits:
 class Sandbox:
     required: bool = True
     backend: str = "auto"
+    readable: list[str] = field(default_factory=list)  # folders of data that notebooks share
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,8 @@ def _symptom(run: Run, test: MasterCell) -> str:
         return f"the test was stopped, since {outcome.limit}"
     if not outcome.failure:
         return "the test gave partial credit"
+    if run.is_in_other_kernel:  # which tells neither the line nor, in R, the kind of error
+        return "the test failed"
     failed = "a hidden test failed" if outcome.is_hidden else "the visible test failed"
     if not outcome.is_hidden and (line := re.match(r"At: (.*)", outcome.failure)):
         failed += f" at `{line[1]}`" * (line[1] in test.given_lines)
@@ -120,6 +122,8 @@ def _culprit(run: Run, raised: Raised) -> Cell | None:
 
 def _error_in(run: Run, cell: Cell, raised: Raised) -> tuple[str, str]:
     """What went wrong in a cell and where, with that line."""
+    if run.master.language != "python":
+        return "an error", ""
     if cell.is_students and (error := syntax_error_in(cell.source)):
         line = (error.text or "").strip()[:200]
         number = (error.lineno or 1) + len(cell.source) - len(cell.source.lstrip("\n"))

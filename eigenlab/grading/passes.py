@@ -31,7 +31,8 @@ def best_runs(
     scratch: Scratch,
 ) -> dict[Master, Run]:
     def run(master: Master, rebuilt: Rebuilt, repairs: bool, chosen: StandInsByCell) -> Run:
-        with closing(Kernel(scratch.shared, job.confinement, job.draws)) as kernel:
+        other = job.others[master.name]
+        with closing(Kernel(scratch.shared, job.confinement, job.draws, other)) as kernel:
             own = [cell.source for cell in rebuilt.cells if cell.is_students]
             kernel.own_files = [*scratch.own_files(), *(n for s in own for n in written_files(s))]
             models[master].answer_for(kernel)
@@ -70,6 +71,8 @@ def _may_gain_by_repairs(first: Run, repaired: Rebuilt) -> bool:
     extras = [c.source for c in repaired.cells if c.role == Role.EXTRA and c.cell_type == "code"]
     overwrites = any(bound_by(source) & protected_names(master) for source in extras)
     written, mended = _code(first.rebuilt), _code(repaired)
+    if first.is_in_other_kernel:
+        return written != mended
     is_changed = written != [(test, runnable(source)) for test, source in mended]
     return is_changed or overwrites or first.had_accident
 

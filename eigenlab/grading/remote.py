@@ -7,10 +7,12 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
+from ..course.bundle import Bundle
 from ..course.settings import Sandbox
-from ..errors import GraderFault
+from ..errors import EigenlabError, GraderFault
 from ..files import MB, files_under, write_files
 from ..kernel import canary, pool
+from ..kernel.specs import OWN, OtherKernel, other_kernel
 from ..version import __version__
 from .judge import judge
 from .verdicts import Job, Verdict
@@ -59,7 +61,20 @@ def last_resort_seconds(job: Job) -> float:
 
 def judge_here(job: Job, backend: str) -> Verdict:
     """`backend` is the canary's choice."""
-    return pool.run(judge, replace(job, backend=backend), seconds=last_resort_seconds(job))
+    job = replace(job, backend=backend, others=other_kernels(job.bundle))
+    return pool.run(judge, job, seconds=last_resort_seconds(job))
+
+
+def other_kernels(bundle: Bundle) -> dict[str, OtherKernel | None]:
+    """As they are installed on this machine, by notebook."""
+    others = {master.name: other_kernel(bundle.kernel_for(master)) for master in bundle.masters}
+    for master in bundle.masters:
+        if master.has_trusted_tests and (other := others[master.name]):
+            raise EigenlabError(
+                f"{master.name}.ipynb has trusted tests, which need the kernel {OWN}, and names "
+                f"{other.name}. Change its kernel, or set c.Execute.kernel_name = {OWN!r}."
+            )
+    return others
 
 
 def worker_version(_: str) -> str:

@@ -47,7 +47,9 @@ class Run:
         self.stood_in: set[MasterCell | None] = set()  # the cells in which a model answered
         self.had_accident = False  # which a second pass could mend
         self.stand_ins = StandIns(master, stand_ins)
-        self._job, self._kernel, self._models, self._repairs = job, kernel, models, repairs
+        self.is_in_other_kernel = kernel.other is not None
+        self._job, self._kernel, self._models = job, kernel, models
+        self._repairs = repairs and not kernel.other
         self._plan, seconds = job.plan_for(master), job.bundle.limits.notebook_seconds
         # Cells that earn no automatic points have time of their own, and cannot use up the tests'.
         self._budget, self._spare_budget = Budget(seconds), Budget(seconds / 2)
@@ -86,7 +88,7 @@ class Run:
         try:
             with self._kernel.cell(budget):
                 self._record(test, self._test(cell, test)) if test else self._run_cell(cell)
-                if self._job.stirs:
+                if self._job.stirs and not self._kernel.other:
                     self._kernel.ask(do="stir")
         except KernelLost as lost:
             self._recover(cell, lost)
@@ -108,6 +110,8 @@ class Run:
         return self._run(cell, original.released, hidden=hidden)
 
     def _test(self, cell: Cell, test: MasterCell) -> Outcome:
+        if self._kernel.other:
+            return self._outcome(test, self._run_given(cell, test))
         parts = parts_of(test) if test.grade_id not in self._plan.in_kernel else None
         if not (test.hidden and parts):
             outcome = self._outcome(test, self._run_given(cell, test))
@@ -166,14 +170,17 @@ class Run:
             lines = self.pieces[-1][1].lstrip("\n").split("\n")
             own = [n for piece, n in ran.raised.frames if piece == len(self.pieces) - 1]
             line = "".join(lines[own[0] - 1 : own[0]]).strip() if own else ""
-            failure = "\n".join([f"At: {line}"] * bool(line) + ran.failure["traceback"][-1:])
+            said = f"{ran.failure['ename']}: {ran.failure['evalue']}"
+            failure = "\n".join([f"At: {line}"] * bool(line) + [said])
             is_hidden = bool(test.hidden) and line not in test.given_lines
             return Outcome(failure, raised=ran.raised, is_hidden=is_hidden)
         if ran.complained or (ran.child_wrote and _STARTS_A_PROCESS.search(test.graded)):
             written = "".join(o["text"] for o in ran.outputs if o.get("name") == "stderr")
             is_hidden = self.pieces[-1][1] == test.graded != test.released
             failure = f"The test wrote to stderr: {written.strip()[:1500]}"
-            return Outcome(failure, is_hidden=is_hidden)
+            # Another kernel does not show whether that was the test or a harmless warning.
+            doubt = f"lost {self.master.name_of(test)} only by writing to stderr"
+            return Outcome(failure, is_hidden=is_hidden, flags=[doubt] * self.is_in_other_kernel)
         return Outcome()
 
     def _record(self, test: MasterCell, outcome: Outcome) -> None:
@@ -195,7 +202,8 @@ class Run:
         # Keep what ran before the fatal statement, and whatever after it only declares a name.
         fatal = self._kernel.link.reached_statement
         rest = [part for n, part in enumerate(cell.statements) if n < fatal or part.only_declares]
-        if rest and cell.role != Role.TEST and not (cell.master and cell.master.hidden):
+        is_tests = cell.role == Role.TEST or (cell.master and cell.master.hidden)
+        if rest and not (is_tests or self._kernel.other):
             with suppress(KernelLost), self._kernel.cell(self._budget):
                 self._run(cell, joined(rest), keep_going=True)
 

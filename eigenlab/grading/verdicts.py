@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..course.bundle import Bundle, Plan
 from ..kernel.outputs import Output
+from ..kernel.specs import OtherKernel
 from ..notebooks.master import Master
 from ..sandbox import backend_named
 from ..sandbox.backend import Confinement
@@ -21,11 +22,14 @@ class Job:
     is_proof: bool = False  # it records given values, and a broken test merely fails
     stirs: bool = False  # every random generator after each cell, to show what depends on them
     diagnoses: tuple[str, ...] = ()  # functions to ask the kit about, even if they pass
+    others: dict[str, OtherKernel | None] = field(default_factory=dict)  # by notebook
 
     @property
     def confinement(self) -> Confinement:
-        hidden = (*self.hidden, self.bundle.support)
-        return Confinement(backend_named(self.backend), hidden, self.bundle.limits)
+        hidden, limits = (*self.hidden, self.bundle.support), self.bundle.limits
+        kernels = [path for other in self.others.values() if other for path in other.files]
+        readable = (*map(Path, self.bundle.readable), *kernels)
+        return Confinement(backend_named(self.backend), hidden, limits, readable)
 
     def plan_for(self, master: Master) -> Plan:
         return self.bundle.plans.get(master.name, Plan())

@@ -39,6 +39,7 @@ def local_runner(
 ) -> Runner:
     """The canary runs before the first job, so that a run with nothing to grade stays quick."""
     settings, lock = course.sandbox, threading.Lock()
+    _check_readable(course)
     lacking = {backend.name: backend.missing() for backend in canary.candidates(settings.backend)}
     if needs_sandbox and settings.required and all(lacking.values()):
         raise no_sandbox("This system", "; ".join(map(": ".join, lacking.items())))
@@ -58,6 +59,18 @@ def local_runner(
         return judge_here(job, tried.backend)
 
     return Runner(grade, jobs or default_jobs(course.limits))
+
+
+def _check_readable(course: CourseFolder) -> None:
+    secret = [folder for folder in course.private_folders() if folder != course.root]
+    secret += [course.state, course.root / "attempts", course.root / "bank"]
+    for name in course.sandbox.readable:
+        folder, setting = Path(name).resolve(), f"c.Sandbox.readable has {name!r}, which"
+        if not (Path(name).is_absolute() and folder.is_dir()):
+            raise EigenlabError(f"{setting} is not the whole path of a folder.")
+        for own in (path.resolve() for path in secret):
+            if folder.is_relative_to(own) or own.is_relative_to(folder):
+                raise EigenlabError(f"{setting} would let students' code read in {own}.")
 
 
 def no_sandbox(where: str, reasons: str = "") -> EigenlabError:

@@ -84,9 +84,7 @@ def choose(wanted: str, required: bool, hidden: Sequence[Path] = ()) -> Choice:
 
 
 def _try(backend: type[Backend], hidden: Sequence[Path]) -> Trial:
-    trial = Trial(
-        backend.name, backend.missing(), excused=(*backend.excused, *probes.NOT_ESSENTIAL)
-    )
+    trial = Trial(backend.name, backend.missing(), excused=(*backend.excused, probes.NOT_ESSENTIAL))
     if not trial.obstacle:
         with ExitStack() as stack:
             try:

@@ -6,21 +6,27 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..course.settings import Limits
+from ..errors import GraderFault
 from ..files import MB
 from ..sandbox.backend import Confinement
 from . import calls
 from .aliases import Recent, containers_in
 from .deadline import note_progress
+from .inside import other_kernel
 from .link import Link, Message
 from .meter import KernelDied, KernelLost, out_of_memory
 from .outputs import OUTPUT_ALLOWANCE, Output, Outputs, plain
 from .process import Process
 from .requests import Code, Raised
+from .specs import OtherKernel
 from .values import BadMessage
+
+_START_SECONDS = 120
 
 
 @dataclass
@@ -90,9 +96,17 @@ class _Link(Link):
 
 class Kernel:
     def __init__(
-        self, scratch: Callable[[], Path], confinement: Confinement, draws: bool = False
+        self,
+        scratch: Callable[[], Path],
+        confinement: Confinement,
+        draws: bool = False,
+        other: OtherKernel | None = None,
     ) -> None:
-        """`scratch` gives the folder to work in, each time that a process starts."""
+        """`scratch` gives the folder to work in, each time that a process starts.
+
+        An `other` kernel than this Python's can only run code, a whole cell at a time.
+        """
+        self.other = other
         self.own_files: list[str] = []  # the student's, in that folder
         self.call_model: Callable[..., Any] | None = None  # it is given a function's name first
         self._scratch, self._confinement, self._limits = scratch, confinement, confinement.limits
@@ -180,8 +194,11 @@ class Kernel:
         """Start a process if there is none, and repeat in it all that has worked so far."""
         while not self._process:
             self.folder = self._scratch()
-            self._process = process = Process(self.folder, self._confinement)
+            program = partial(other_kernel.serve, self.other) if self.other else None
+            self._process = process = Process(self.folder, self._confinement, program)
             self._meter, self.link = process.meter, _Link(process, self._limits)
+            if self.other:
+                self._start(self.other)
             for position, code in enumerate(self._history):
                 try:
                     with self._metered(self._limits.cell_seconds, self._lost_by):
@@ -189,3 +206,15 @@ class Kernel:
                 except KernelLost:
                     del self._history[position]
                     break
+
+    def _start(self, other: OtherKernel) -> None:
+        self._meter.begin(_START_SECONDS)
+        try:
+            problem = plain(self.link.ask({"do": "start"}).get("problem"))
+        except KernelLost as lost:
+            problem = str(lost)
+        if problem:
+            raise GraderFault(
+                f"the kernel {other.name} did not start. If it needs other folders, name them in "
+                f"c.Sandbox.readable. It said: {problem}"
+            )

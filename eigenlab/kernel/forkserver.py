@@ -45,14 +45,9 @@ def serve(requests_fd: int) -> None:
     requests = socket.socket(fileno=requests_fd)
     kernel_requests, control = socket.socketpair()
     from .. import sandbox
-    from ..sandbox import shared_memory
     from ..sandbox.system import adopt_orphans
     from . import disk, supervisor
 
-    if shared_memory.is_supported():
-        shared_memory.install()
-    else:
-        os.environ["JOBLIB_MULTIPROCESSING"] = "0"
     if _IMPORTS_BEFORE_FORKING:
         _import_unless_stopped()
     sandbox.warm_up()

@@ -39,6 +39,7 @@ KERNEL_ENVIRONMENT = {
     "MKL_NUM_THREADS": "1",
     "VECLIB_MAXIMUM_THREADS": "1",
     "LOKY_MAX_CPU_COUNT": "2",  # what n_jobs=-1 means, whatever the size of the machine
+    "JOBLIB_MULTIPROCESSING": str(int(sys.platform == "linux")),
     # Otherwise glibc gives back each of NumPy's 6 MB temporaries, and faults it in again.
     "MALLOC_MMAP_THRESHOLD_": str(32 * MB),
     "MALLOC_TRIM_THRESHOLD_": str(256 * MB),

@@ -17,8 +17,8 @@ import psutil
 
 from .wire import Channel
 
-# Grading goes on without these, and `eigenlab doctor` says so.
-NOT_ESSENTIAL = ("set its own files' modes and times", "use multiprocessing")
+# Grading goes on without this, and `eigenlab doctor` says so.
+NOT_ESSENTIAL = "set its own files' modes and times"
 LOCK = "lock"  # held by the process that tries to outlive the run
 _SECONDS = 60
 
@@ -53,8 +53,8 @@ def report(targets: Targets, channel: Channel) -> None:
         "read the libraries": Path(psutil.__file__).read_bytes,
         "run Python": partial(_run, [sys.executable, "-S", "-c", ""]),
         "stop its own processes": _stop_a_child,
-        NOT_ESSENTIAL[0]: _set_mode_and_times,
-        NOT_ESSENTIAL[1]: multiprocessing.get_context("fork").Lock,
+        NOT_ESSENTIAL: _set_mode_and_times,
+        "use multiprocessing": _lock_and_connect,
     }
     channel.send(
         {
@@ -111,3 +111,9 @@ def _set_mode_and_times() -> bool:
 
 def _stop_a_child() -> None:
     subprocess.Popen(["sleep", str(_SECONDS)]).kill()
+
+
+def _lock_and_connect() -> None:
+    multiprocessing.get_context("fork").Lock()
+    with socket.create_server(path := str(Path.home() / "socket"), family=socket.AF_UNIX):
+        _reach(partial(socket.socket, socket.AF_UNIX), path)

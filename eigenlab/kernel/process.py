@@ -37,7 +37,7 @@ class Process:
                 home = Path(tempfile.mkdtemp())
                 closing.callback(remove_tree, home)
                 secret = [*hidden, Path.home(), Path(tempfile.gettempdir())]
-                policy = Policy(scratch, home, secret, limits)
+                policy = Policy(scratch, home, secret, limits, confinement.readable)
                 disk = Disk(policy)
                 closing.callback(disk.close)
                 ours, theirs = socket.socketpair()

@@ -71,7 +71,7 @@ def _start_kernel(
 def _attend(lifeline: Connection, backend: Backend, family: "_Family") -> None:
     """Until the judge hangs up or dies. It is the judge that keeps the deadlines."""
     if backend.listener is not None:
-        broker, events = Broker(backend.listener, backend.policy.writable), select.poll()
+        broker, events = Broker(backend.listener, backend.policy, backend.user), select.poll()
         events.register(lifeline, select.POLLIN)
         events.register(backend.listener, select.POLLIN)
         while events.poll() == [(backend.listener, select.POLLIN)]:

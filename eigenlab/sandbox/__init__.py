@@ -27,19 +27,14 @@ class BestEffort(Backend):
         return ""
 
     def enter(self) -> None:
-        gaps = Gap.NONE
+        gaps = Gap.CONNECTING
         if landlock.version():
             with suppress(OSError):
                 gaps = Landlock(self.policy).confine_files()
         drop_privileges(may_read_all=True)
         if not syscalls.missing():
             with suppress(OSError):  # the instructor has been told that there is no sandbox
-                self.listener = syscalls.load(gaps & Gap.MODES)
-
-
-def is_available() -> bool:
-    """Whether this system has what some back end needs. The canary has the last word."""
-    return any(not backend.missing() for backend in BACKENDS.values())
+                self.listener = syscalls.load(gaps & ~(Gap.SIGNALS | Gap.TRUNCATION))
 
 
 def backend_named(name: str) -> type[Backend]:
@@ -54,5 +49,5 @@ def warm_up() -> None:
             with landlock.ruleset() as rules:
                 syscalls.compiled(landlock.gaps_of(rules), True)
         elif not syscalls.missing():
-            syscalls.compiled(Gap.NONE, False)
+            syscalls.compiled(Gap.CONNECTING, True)
             syscalls.compiled(Gap.MODES, True)

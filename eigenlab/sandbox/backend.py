@@ -44,3 +44,4 @@ class Confinement:
     backend: type[Backend]
     hidden: tuple[Path, ...]  # what students' code must not read, even among the libraries
     limits: Limits
+    readable: tuple[Path, ...] = ()

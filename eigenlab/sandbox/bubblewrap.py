@@ -80,7 +80,7 @@ class Bubblewrap(Backend):
         command: list[object] = [_program(), "--die-with-parent", "--new-session"]
         command += [f"--unshare-{kind}" for kind in ("user", "pid", "net", "ipc")]
         command += ["--cap-drop", "ALL", "--proc", "/proc"]
-        mounts = read_only_mounts(self.policy.hidden)
+        mounts = read_only_mounts(self.policy)
         for place, source in mounts:
             command += ["--ro-bind", source, place] if source else ["--tmpfs", place]
         # Not --dev, for whose terminals bwrap nests a second namespace of users.

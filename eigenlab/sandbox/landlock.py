@@ -31,7 +31,7 @@ class Landlock(Backend):
         read_file = AccessFS.READ_FILE | AccessFS.EXECUTE
         devices = AccessFS.MAKE_CHAR | AccessFS.MAKE_BLOCK | AccessFS.IOCTL_DEV
         with ruleset() as rules:
-            for path in readable_paths(self.policy.hidden):
+            for path in readable_paths(self.policy.hidden, self.policy.readable):
                 rules.allow_path(
                     path, read_file | AccessFS.READ_DIR if path.is_dir() else read_file
                 )
@@ -61,7 +61,7 @@ def ruleset() -> "landlockpy.Ruleset":
 
 
 def gaps_of(rules: "landlockpy.Ruleset") -> Gap:
-    gaps = Gap.MODES
+    gaps = Gap.MODES | Gap.CONNECTING | Gap.SHARED_MEMORY
     if Scope.SIGNAL not in rules.scoped:
         gaps |= Gap.SIGNALS
     if AccessFS.TRUNCATE not in rules.handled_fs:

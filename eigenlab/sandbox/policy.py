@@ -12,7 +12,7 @@ from ..course.settings import Limits
 
 _SYSTEM = (
     "/bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/libexec /usr/share /usr/local/lib "
-    "/etc/ld.so.cache /etc/localtime /etc/fonts /etc/os-release /etc/alternatives "
+    "/etc/ld.so.cache /etc/localtime /etc/fonts /etc/os-release /etc/alternatives /etc/R "
     "/dev/zero /dev/random /dev/urandom /proc/cpuinfo /proc/meminfo /proc/stat "
     "/sys/devices/system/cpu /sys/fs/cgroup"
 )
@@ -36,13 +36,14 @@ class Policy:
     home: Path  # for temporary files
     hidden: Sequence[Path]
     limits: Limits
+    readable: Sequence[Path] = ()  # besides this Python and the system
 
     @property
     def writable(self) -> list[Path]:
         return list(dict.fromkeys([self.scratch.resolve(), self.home.resolve()]))
 
     def shared_memory(self) -> Path:
-        """The folder that stands for /dev/shm, where a back end can put it there."""
+        """The folder that stands for /dev/shm, by a mount or through the broker."""
         (folder := self.home.resolve() / ".shm").mkdir(exist_ok=True)
         return folder
 
@@ -58,19 +59,20 @@ def listable_folders() -> list[Path]:
     return [*library_folders(), Path(os.__file__).parent]
 
 
-def readable_roots() -> dict[Path, Path]:
+def readable_roots(more: Sequence[Path]) -> dict[Path, Path]:
     """Python, its libraries and the system's: as programs ask for each, and where it really is."""
-    own = {_OWN_PROCESS: _OWN_PROCESS.resolve()} if _OWN_PROCESS.exists() else {}
-    return _roots(*library_folders()) | own
+    others = {path: path.resolve() for path in (_OWN_PROCESS, *more) if path.exists()}
+    return _roots(*library_folders()) | others
 
 
-def secret_paths(hidden: Sequence[Path]) -> set[Path]:
-    return {path.resolve() for path in hidden} | _copies_of_the_package(*library_folders())
+def secret_paths(hidden: Sequence[Path], more: Sequence[Path]) -> set[Path]:
+    roots = (*_roots(*library_folders()).values(), *(path.resolve() for path in more))
+    return {path.resolve() for path in hidden} | _copies_of_the_package(*roots)
 
 
-def readable_paths(hidden: Sequence[Path]) -> Iterator[Path]:
+def readable_paths(hidden: Sequence[Path], more: Sequence[Path] = ()) -> Iterator[Path]:
     """Python, its libraries and the system's, but nothing that is or holds a hidden path."""
-    return all_but(dict.fromkeys(readable_roots().values()), secret_paths(hidden))
+    return all_but(dict.fromkeys(readable_roots(more).values()), secret_paths(hidden, more))
 
 
 def all_but(tops: Iterable[Path], excluded: set[Path]) -> Iterator[Path]:
@@ -91,14 +93,15 @@ def all_but(tops: Iterable[Path], excluded: set[Path]) -> Iterator[Path]:
     return (path for top in tops for path in around(top))
 
 
-def read_only_mounts(hidden: Sequence[Path]) -> list[tuple[Path, Path | None]]:
+def read_only_mounts(policy: Policy) -> list[tuple[Path, Path | None]]:
     """For a private file tree: each place in order, and what to show there, or None for nothing.
 
     It leaves out /dev and /proc, which a back end fills in itself.
     """
-    roots = {a: b for a, b in readable_roots().items() if a.parts[1] not in ("dev", "proc")}
+    readable = readable_roots(policy.readable)
+    roots = {a: b for a, b in readable.items() if a.parts[1] not in ("dev", "proc")}
     shown = roots | {real: real for real in roots.values()}
-    secrets = [secret for secret in secret_paths(hidden) if secret.exists()]
+    secrets = [path for path in secret_paths(policy.hidden, policy.readable) if path.exists()]
     covered = {
         place / secret.relative_to(real)
         for secret in secrets
@@ -133,12 +136,12 @@ def _roots(*libraries: Path) -> dict[Path, Path]:
 
 
 @cache
-def _copies_of_the_package(*libraries: Path) -> set[Path]:
+def _copies_of_the_package(*roots: Path) -> set[Path]:
     """Each holds the solutions. A checkout keeps them beside the package."""
     copies = {_PACKAGE}
     if (_PACKAGE.parent / "pyproject.toml").exists() and (_PACKAGE.parent / "source").exists():
         copies.add(_PACKAGE.parent)
-    for root in _roots(*libraries).values():
+    for root in roots:
         if root.name.startswith("lib") or root.name.endswith("-packages"):
             copies.update(root.glob("eigenlab"), root.glob("python3*/*-packages/eigenlab"))
     return copies

@@ -26,7 +26,7 @@ _ALWAYS = """(version 1)
 class Seatbelt(Backend):
     name = "seatbelt"
     # macOS lets no process adopt orphans. One that slips away is still confined.
-    excused = ("outlive the run",)
+    excused = ("outlive the run", "use multiprocessing")
 
     @staticmethod
     def missing() -> str:
@@ -44,7 +44,8 @@ def profile(policy: Policy) -> str:
         filters = (f'({match} "{path}")' for path in quoted)
         return [f"(allow {operations} {within.format(each)})" for each in filters]
 
-    rules = allow("file-read* file-map-executable", "subpath", readable_paths(policy.hidden))
+    readable = readable_paths(policy.hidden, policy.readable)
+    rules = allow("file-read* file-map-executable", "subpath", readable)
     rules += allow("file-read*", "literal", (folder.resolve() for folder in listable_folders()))
     rules += allow("file-read* file-write* file-map-executable", "subpath", policy.writable)
     for operations, end in (

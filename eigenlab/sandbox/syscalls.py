@@ -11,6 +11,7 @@ import termios
 from collections.abc import Iterator
 from enum import Flag, auto
 from functools import cache
+from itertools import product
 from typing import Any
 
 from .system import libc
@@ -26,7 +27,7 @@ read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek c
 dup dup2 dup3 pipe pipe2 sendfile copy_file_range splice tee fsync fdatasync sync_file_range flock
 fadvise64 readahead ftruncate creat stat fstat lstat newfstatat statx statfs fstatfs access
 faccessat faccessat2 readlink readlinkat getdents getdents64 getcwd chdir fchdir mkdir mkdirat
-rmdir unlink unlinkat link linkat symlink symlinkat mknod mknodat umask getxattr lgetxattr fgetxattr
+rmdir symlink symlinkat mknod mknodat umask getxattr lgetxattr fgetxattr
 listxattr llistxattr flistxattr
 brk mmap munmap mremap mprotect madvise msync mincore mlock munlock membarrier memfd_create
 get_mempolicy set_mempolicy mbind pkey_alloc pkey_free pkey_mprotect map_shadow_stack
@@ -42,16 +43,17 @@ timer_settime timer_getoverrun timerfd_create timerfd_gettime timerfd_settime
 time gettimeofday clock_gettime clock_getres nanosleep clock_nanosleep
 select pselect6 poll ppoll epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait epoll_pwait2
 eventfd eventfd2
-sendto recvfrom sendmsg recvmsg shutdown getsockname getpeername getsockopt setsockopt
+bind listen accept accept4 sendto recvfrom sendmsg recvmsg shutdown getsockname getpeername
+getsockopt setsockopt
 """
-_ON_ITSELF = "prlimit64 sched_setaffinity sched_setscheduler sched_setattr sched_setparam"
+_ON_ITSELF = "prlimit64 sched_setaffinity sched_setattr sched_setparam"
 # Any other call is "not implemented", on which libraries fall back. These get a truer answer.
 _ANSWERS = {
-    errno.EACCES: "socket connect bind listen accept accept4",
     # fallocate could fill a disk between two looks of the meter.
     errno.EOPNOTSUPP: "fallocate setxattr lsetxattr fsetxattr removexattr lremovexattr "
     "fremovexattr",
-    0: "chown fchown lchown fchownat utime utimes futimesat",  # report success, and do nothing
+    # These report success, and do nothing. ZeroMQ's threads abort if the last one fails.
+    0: "chown fchown lchown fchownat utime utimes futimesat sched_setscheduler",
 }
 _IOCTLS = "TCGETS TIOCGWINSZ TIOCGPGRP FIONREAD FIONBIO FIOCLEX FIONCLEX"
 # Not F_SETOWN, which has signals sent to another process, nor F_SETLEASE, which stalls one.
@@ -71,6 +73,8 @@ class Gap(Flag):
     SIGNALS = auto()
     TRUNCATION = auto()
     RENAMING = auto()
+    CONNECTING = auto()
+    SHARED_MEMORY = auto()
 
 
 # The calls of each, and the answer where there can be no broker; None leaves it to the back end.
@@ -79,6 +83,8 @@ GAP_CALLS = {
     Gap.SIGNALS: ("kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo", errno.EPERM),
     Gap.TRUNCATION: ("truncate", errno.EACCES),
     Gap.RENAMING: ("rename renameat renameat2", None),
+    Gap.CONNECTING: ("connect", errno.EACCES),
+    Gap.SHARED_MEMORY: ("link linkat unlink unlinkat", None),
 }
 
 
@@ -133,20 +139,26 @@ def _rules(gaps: Gap, has_broker: bool) -> Iterator[tuple[int, str, list[Any]]]:
     yield allow, _ON_ITSELF, [equal(0, 0)]
     yield allow, "setpriority", [equal(0, os.PRIO_PROCESS), equal(1, 0)]
     yield allow, "clone", [equal(0, 0, _NEW_NAMESPACES)]
-    # A datagram socket from a pair can still send to any named socket.
+    # A datagram socket can send to any named socket without connecting.
     for kind in (socket.SOCK_STREAM, socket.SOCK_SEQPACKET):
-        yield allow, "socketpair", [equal(0, socket.AF_UNIX), equal(1, kind, 0xF)]
+        yield allow, "socket socketpair", [equal(0, socket.AF_UNIX), equal(1, kind, 0xF)]
+    for family in (socket.AF_INET, socket.AF_INET6):
+        yield pyseccomp.ERRNO(errno.EACCES), "socket", [equal(0, family)]
+    # ZeroMQ lists the network's interfaces, and aborts at any other answer.
+    yield pyseccomp.ERRNO(errno.EOPNOTSUPP), "socket", [equal(0, socket.AF_NETLINK)]
     for call, module, names in (("ioctl", termios, _IOCTLS), ("fcntl", fcntl, _FCNTLS)):
         for name in names.split():
             if hasattr(module, name):
                 yield allow, call, [equal(1, getattr(module, name))]
-    for call, flags in (("open", 1), ("openat", 2)):
-        if Gap.TRUNCATION in gaps:  # O_TRUNC also empties a file that is opened for reading
-            yield allow, call, [equal(flags, 0, os.O_TRUNC)]
-            for mode in (os.O_WRONLY, os.O_RDWR):
-                yield allow, call, [equal(flags, mode | os.O_TRUNC, os.O_ACCMODE | os.O_TRUNC)]
-        else:
-            yield allow, call, []
+    # O_TRUNC also empties a file that is opened for reading.
+    emptying = [(mode | os.O_TRUNC, os.O_ACCMODE | os.O_TRUNC) for mode in (os.O_WRONLY, os.O_RDWR)]
+    permitted = [(0, os.O_TRUNC), *emptying] if Gap.TRUNCATION in gaps else [(0, 0)]
+    # The C library opens shared memory and semaphores with one of these flags.
+    telling = os.O_NOFOLLOW | os.O_EXCL
+    unusual = pyseccomp.NOTIFY if has_broker and Gap.SHARED_MEMORY in gaps else allow
+    for (call, flags), (value, mask) in product((("open", 1), ("openat", 2)), permitted):
+        for has in (0, os.O_NOFOLLOW, os.O_EXCL, telling):
+            yield unusual if has else allow, call, [equal(flags, value | has, mask | telling)]
     for answer, calls in _ANSWERS.items():
         yield pyseccomp.ERRNO(answer), calls, []
     for gap, (calls, otherwise) in GAP_CALLS.items():

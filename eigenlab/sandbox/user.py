@@ -30,6 +30,7 @@ _READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _PRIVATE = 1, 32, 1 << 12, 1 << 14, 1 <
 
 class User(Backend):
     name = "user"
+    excused = ("use multiprocessing",)  # its managers need the broker, which a container may forbid
 
     @staticmethod
     def missing() -> str:
@@ -61,7 +62,7 @@ class User(Backend):
         os.setgid(self.user)
         os.setuid(self.user)
         drop_privileges()
-        syscalls.load(Gap.NONE)
+        self.listener = syscalls.load(Gap.CONNECTING)
 
     def _build_tree(self) -> None:
         def show(place: Path, source: Path | None, flags: int = 0) -> None:
@@ -78,7 +79,7 @@ class User(Backend):
                     _mount(None, inside, None, _BIND | _REMOUNT | flags)
 
         mask = os.umask(0o022)
-        for place, source in read_only_mounts(self.policy.hidden):
+        for place, source in read_only_mounts(self.policy):
             show(place, source, _READ_ONLY)
         for place in (*map(Path, (*DEVICES, "/proc")), *self.policy.writable):
             show(place, place)
@@ -97,11 +98,12 @@ class User(Backend):
                     os.chown(parent, -1, user)
                     parent.chmod(0o710)
             folder.chmod(0o700)
-        libraries = set(readable_roots().values())
+        libraries = set(readable_roots(self.policy.readable).values())
         for library in libraries:
             if closed := _closed_above(library):
                 raise OSError(f"Python's files are in {closed}, which other users cannot enter")
-        for secret in sorted(secret_paths(self.policy.hidden) - {temporary, Path("/")}):
+        secrets = secret_paths(self.policy.hidden, self.policy.readable)
+        for secret in sorted(secrets - {temporary, Path("/")}):
             if not secret.exists() or _closed_above(secret / "inside"):
                 continue
             for path in all_but([secret], {*libraries, temporary, *self.policy.writable}):

@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import shutil
 import socket
 import sys
 import tempfile
@@ -10,11 +9,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...sandbox import shared_memory
 from ...sandbox.backend import Backend
 from ...sandbox.system import die_with_parent, limit_resources
 from ..libraries import import_libraries
 from ..pool import KERNEL_ENVIRONMENT
+
+# joblib's worker would look itself up in /proc, where Landlock shows only the kernel.
+_FOR_OTHER_PYTHONS = """import sys
+if "popen_loky_posix" in str(getattr(sys, "orig_argv", "")):
+    sys.modules["psutil"] = None
+"""
 
 
 def start(
@@ -57,11 +61,8 @@ def _move_in(scratch: Path, home: Path) -> None:
     os.environ.clear()
     tempfile.tempdir = folder = str(home.resolve())
     os.environ.update(KERNEL_ENVIRONMENT, HOME=folder, TMPDIR=folder, JOBLIB_TEMP_FOLDER=folder)
-    if shared_memory.is_supported():
-        (start_up := Path(folder, ".python")).mkdir(exist_ok=True)
-        shutil.copyfile(shared_memory.__file__, start_up / "sitecustomize.py")
-        os.environ["PYTHONPATH"] = str(start_up)
-    else:
-        os.environ["JOBLIB_MULTIPROCESSING"] = "0"
+    (start_up := Path(folder, ".python")).mkdir()
+    (start_up / "sitecustomize.py").write_text(_FOR_OTHER_PYTHONS)
+    os.environ["PYTHONPATH"] = str(start_up)
     sys.dont_write_bytecode = True
     importlib.invalidate_caches()

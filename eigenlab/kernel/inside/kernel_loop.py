@@ -17,6 +17,7 @@ from ..aliases import Recent
 from ..link import Link, Message
 from ..requests import Code
 from ..wire import Channel
+from .record import Record
 from .shell import the_shell
 from .streams import ChildOutput
 
@@ -75,34 +76,28 @@ class _Notebook(Link):
         shell.authors.own_source += code.source * (code.given is not None)
         shell.authors.own_files = {shell.authors.folder / name for name in own_files}
         shell.before_statement, shell.draws = before_statement, draws
-        shell.begin_cell(output_limit)
-        await shell.execute(code)
+        shell.record = Record(output_limit)
+        status = await shell.execute(code)
         child_wrote = self._collect_child_output()
         self._kept.update({name: names[name] for name in code.keep if name in names})
         names.update({name: own for name, own in before.items() if name not in code.keep})
-        return {
-            "outputs": shell.outputs.finished(),
-            "failure": shell.failure,
-            "value": shell.value,
-            "complained": shell.complained,
-            "child_wrote": child_wrote,
-        }
+        return shell.record.reply(status) | {"child_wrote": child_wrote}
 
     async def _use(self, number: int, **request: Any) -> Message:
         shell = self._shell
-        shell.begin_cell(MB)
-        shell.draws = False
+        shell.record, shell.draws = Record(MB), False
         with warnings.catch_warnings(record=True, action="default") as caught:
             outcome = self.serve(request)
         self._collect_child_output()
         outcome["changed"] = self._recent.changes()
         self._recent.keep(number, calls.values_of(request, outcome))
-        printed = [o["text"] for o in shell.outputs.finished() if o.get("name") == "stdout"]
+        outputs = shell.record.outputs.finished()
+        printed = [o["text"] for o in outputs if o.get("name") == "stdout"]
         warned = [[warning.category, str(warning.message)] for warning in caught or ()]
         return outcome | {
             "printed": "".join(printed),
             "warned": warned[:_MOST_WARNINGS],
-            "complained": shell.complained,
+            "complained": shell.record.complained,
         }
 
     async def _fetch(self, name: str, as_given: bool) -> Message:
@@ -119,7 +114,7 @@ class _Notebook(Link):
         return {}
 
     async def _diagnose(self, name: str) -> Message:
-        self._shell.begin_cell(0)
+        self._shell.record = Record(0)
         try:
             found = importlib.import_module("labkit").diagnose_in(self._names, name)
         except Exception:
@@ -144,7 +139,7 @@ class _Notebook(Link):
     def _collect_child_output(self) -> bool:
         written = dict(self._child_output.collect())
         for stream, text in written.items():
-            self._shell.outputs.write(stream, text)
+            self._shell.record.outputs.write(stream, text)
         return "stderr" in written
 
 

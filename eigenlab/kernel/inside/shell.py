@@ -1,7 +1,6 @@
 """ipykernel's own kernel and shell. What they would send over ZeroMQ is kept as outputs."""
 
 import ast
-import base64
 import logging
 import os
 import subprocess
@@ -21,9 +20,10 @@ from traitlets.config import Config
 
 from ...notebooks.code import is_silenced
 from ..calls import describe, traced
-from ..outputs import Output, Outputs, error
+from ..outputs import error
 from ..requests import CELL_FILE, Code
 from .liars import guarded
+from .record import Record
 from .streams import Authors, Stream
 
 _FIRST_FIGURE = """
@@ -36,33 +36,22 @@ plt.show()
 
 
 class Shell(ZMQInteractiveShell):
-    outputs = Outputs(0)
-    # nbgrader marks a test by the first of these three to appear.
-    failure: Output | None = None
-    value: str | None = None  # the text of the last expression, which may be partial credit
-    complained = False  # whether the instructor's code wrote to stderr
+    record = Record(0)
     authors = Authors()
     draws = True
     code = Code("")
     before_statement: Callable[[int], None] | None = None  # it is told which one is next
-    _clears_next = False
-
-    def begin_cell(self, output_limit: float) -> None:
-        self.outputs, self._clears_next = Outputs(output_limit), False
-        self.failure, self.value, self.complained = None, None, False
 
     def take_streams(self) -> None:
         sys.stdout, sys.stderr = Stream("stdout", self._write), Stream("stderr", self._write)
 
-    async def execute(self, code: Code) -> None:
+    async def execute(self, code: Code) -> Any:
         self.code, source = code, code.source
         if code.hidden:
             # IPython skips an empty cell, and looks for the last semicolon in the history.
             source = f"{self.transform_cell(source)}pass{';' * is_silenced(code.hidden)}"
             code.hidden = self.transform_cell(code.hidden)
-        reply = await self.kernel.do_execute(source, silent=False)
-        if reply["status"] == "error" and not self.failure:
-            self._fail(error(reply["ename"], reply["evalue"][:2000]))
+        return await self.kernel.do_execute(source, silent=False)
 
     def should_run_async(self, raw_cell: str, **options: Any) -> bool:
         if self.code.hidden:
@@ -84,23 +73,6 @@ class Shell(ZMQInteractiveShell):
                 trigger(event, *args)
 
         vars(self.events)["trigger"] = unless_unfinished
-
-    def publish(self, kind: str, content: dict[str, Any]) -> None:
-        if kind == "clear_output":
-            self._clears_next = True
-            if not content["wait"]:
-                self._clear_if_asked()
-        elif kind == "error":
-            self._fail(error(content["ename"], content["evalue"], content["traceback"]))
-        elif kind in ("display_data", "update_display_data", "execute_result"):
-            self._clear_if_asked()
-            if kind == "execute_result" and not (self.value or self.failure or self.complained):
-                self.value = str(content["data"].get("text/plain", ""))[:200]
-            data = {
-                name: base64.b64encode(form).decode() if isinstance(form, bytes) else form
-                for name, form in content["data"].items()
-            }
-            self.outputs.add({"output_type": kind.removeprefix("update_"), "data": data})
 
     def transform_cell(self, raw_cell: str) -> str:
         # IPython's search for magics is slow. Only a single line can be both Python and a magic.
@@ -133,7 +105,7 @@ class Shell(ZMQInteractiveShell):
             own = [frame for frame in frames if frame.filename.startswith(CELL_FILE)]
             lines = [f"line {frame.lineno}, in {frame.name}: {frame.line}" for frame in own[-8:]]
         name, message = type(raised).__name__, describe(raised)
-        self._fail(error(name, message, [*lines, f"{name}: {message}"]) | traced(raised))
+        self.record.fail(error(name, message, [*lines, f"{name}: {message}"]) | traced(raised))
 
     def showsyntaxerror(self, *_: Any, **__: Any) -> None:
         self.showtraceback()
@@ -169,21 +141,8 @@ class Shell(ZMQInteractiveShell):
         return nullcontext()
 
     def _write(self, stream: str, text: str) -> None:
-        self._clear_if_asked()
-        if stream == "stderr" and text and not (self.complained or self.value):
-            self.complained = self.authors.is_instructors(self.user_ns)
-        self.outputs.write(stream, text)
-
-    def _fail(self, output: Output) -> None:
-        self._clear_if_asked()
-        if self.failure is None or output["ename"].endswith("MemoryError"):
-            self.failure = output
-        self.outputs.add(output)
-
-    def _clear_if_asked(self) -> None:
-        if self._clears_next:
-            self.outputs.clear()
-            self.failure, self.value, self.complained, self._clears_next = None, None, False, False
+        is_asked = stream == "stderr" and not self.record.complained
+        self.record.write(stream, text, is_asked and self.authors.is_instructors(self.user_ns))
 
 
 class _Compiler(XCachingCompiler):
@@ -197,7 +156,7 @@ class _Session(Session):
     def send(self, stream: Any, msg_or_type: Any, content: Any = None, *_: Any, **__: Any) -> None:
         if isinstance(msg_or_type, dict):
             msg_or_type, content = msg_or_type["msg_type"], msg_or_type["content"]
-        the_shell().publish(msg_or_type, content)
+        the_shell().record.publish(msg_or_type, content)
 
 
 def the_shell() -> Shell:
