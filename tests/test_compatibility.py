@@ -8,7 +8,7 @@ import pytest
 
 from eigenlab.files import files_under
 
-from .marking import by_hand, markers
+from .marking import by_hand, markers, repointed
 from .support import REPO, RIGHT, Classroom
 
 STORED = REPO / "tests/stored"
@@ -80,6 +80,9 @@ def test_marks_and_markers_questions_of_version_2_are_kept(tmp_path):
         assert "no change of yours" in instructor.post("undo").json["error"]
         other.mark("sample-3", is_full=True)
     assert by_hand(room) == {"sample-1": 4, "sample-3": 4, "sample-4": 3}
+    with markers(room) as (instructor, _):  # sample-1's was given with `f`
+        instructor.revise(repointed(2, 1, 1))
+    assert by_hand(room) == {"sample-1": 4, "sample-3": 4, "sample-4": 2}
 
 
 def test_a_newer_format_is_refused_in_one_line(stored):
@@ -95,3 +98,10 @@ def test_a_deleted_gradebook_is_missed_and_not_made_again(stored):
     for command in (["status"], ["grade"], ["release"], ["collect", "download.zip"]):
         assert "gradebook.db is missing" in stored.refuses(*command)
     assert not (stored.root / "gradebook.db").exists()
+
+
+def test_a_time_with_no_zone_stays_in_utc(stored):
+    stored.hand_in("zoe", b"2026-10-05 16:30:00", "timestamp.txt")
+    stored.configure("c.Lateness.due = {'hw': '2026-10-05 13:00'}")
+    stored.configure("c.Lateness.time_zone = 'America/New_York'")
+    assert stored.standings()["zoe"].penalty == 0

@@ -37,13 +37,13 @@ def generate(
             model = copy.deepcopy(notebook)
         with inside(course.root):  # from which a header's path starts
             notebook, resources = step(config=config, log=log)(notebook, resources)
-    master = _master_of(name, model, graded, notebook, config)
+    master = master_of(name, model, graded, notebook, config)
     if assignment in config.get("Course", {}).get("trusted_tests", ()):
         master.metadata["eigenlab"] = {"trusted_tests": True}
     return master, nbformat.writes(notebook) + "\n"
 
 
-def _master_of(
+def master_of(
     name: str, model: NotebookNode, graded: NotebookNode, released: NotebookNode, config: Config
 ) -> Master:
     marks = ClearHiddenTests(config=config)

@@ -2,7 +2,7 @@
 
 import os
 from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -33,6 +33,20 @@ class Outcome:
     unchanged: int = 0
     faults: dict[str, str] = field(default_factory=dict)
     moved: dict[str, tuple[float, float]] = field(default_factory=dict)
+    # Whole marks that nbgrader gave, and ours, where the two differ.
+    unlike_nbgraders: dict[str, tuple[float | None, float | None]] = field(default_factory=dict)
+
+    def moves(self) -> Iterator[str]:
+        kinds: dict[str, Mapping[str, tuple[float | None, float | None]]] = {
+            "Automatic marks that moved": self.moved,
+            "Totals that moved from nbgrader's": self.unlike_nbgraders,
+        }
+        for title, moved in kinds.items():
+            yield from [f"\n{title}:"] * bool(moved)
+            for student, scores in sorted(moved.items()):
+                old, new = ("no score" if score is None else f"{score:g}" for score in scores)
+                yield f"  {student}: {old} -> {new}"
+            yield from [""] * bool(moved)
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -54,9 +68,7 @@ def arguments(parser: ArgumentParser) -> None:
 def main(**options: Any) -> int:
     outcome = grade(course := CourseFolder(), **options, progress=True)
     say(f"Graded {outcome.graded}; {outcome.unchanged} unchanged.")
-    if moved := sorted(outcome.moved.items()):
-        say("\nAutomatic marks that moved:")
-        say(*(f"  {name}: {old:g} -> {new:g}" for name, (old, new) in moved), "")
+    say(*outcome.moves())
     say(*summary(read_standings(Released.load(course, options["assignment"]))))
     return 1 if outcome.faults else 0
 
@@ -90,7 +102,19 @@ def grade(
         else:
             runner = local_runner(course, jobs)
         counter = Progress(f"Grading {assignment}:", silent=not progress)
-        return grade_class(released, runner, chosen, force, counter)
+        adopted = _adopted_scores(released)
+        outcome = grade_class(released, runner, chosen, force, counter)
+        for s in read_standings(released).students if adopted else ():
+            if adopted.get(s.student, s.score) != s.score:
+                outcome.unlike_nbgraders[s.student] = adopted[s.student], s.score
+        return outcome
+
+
+def _adopted_scores(released: Released) -> dict[str, float | None]:
+    with database(released.course) as engine:
+        if not any(result.adopted for result in Store(released, engine).results().values()):
+            return {}
+    return {s.student: s.score for s in read_standings(released).students if s.result.adopted}
 
 
 def grade_class(

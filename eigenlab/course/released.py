@@ -45,6 +45,8 @@ class Released:
             query = select(tables.masters).where(tables.masters.c.assignment == name)
             rows = {row.notebook: row for row in db.execute(query)}
             files = db.scalar(select(tables.releases.c.files_digest).filter_by(assignment=name))
+        if notebooks and not files:
+            raise EigenlabError(f"Only nbgrader has released {name}. Run `eigenlab init .`")
         if not (notebooks and files) or not rows.keys() >= set(notebooks):
             raise NotReleased(f"{name} has not been released yet. Run `eigenlab release {name}`.")
         masters = [Master.restored(rows[notebook].master) for notebook in notebooks]
@@ -77,12 +79,14 @@ class Released:
 
     def key_of(self, student: str) -> str:
         """A digest of all that a student's automatic marks depend on; empty with no hand-in."""
+        return digest([self._key, content]) if (content := self.content_of(student)) else ""
+
+    def content_of(self, student: str) -> str:
         files = handed_in(self.course, self.name, student)
         try:
-            content = digest_files(files, self.course.limits.file_mb * MB)
+            return digest_files(files, self.course.limits.file_mb * MB) if files else ""
         except OSError as error:
-            content = str(error)  # the judge meets the same error, and reports it
-        return digest([self._key, content]) if files else ""
+            return str(error)  # the judge meets the same error, and reports it
 
     @cached_property
     def support(self) -> dict[str, Path]:
@@ -142,14 +146,15 @@ def source_digest(path: Path) -> str:
     return digest([json.dumps(parts, sort_keys=True)])
 
 
-def save_master(db: Connection, assignment: str, master: Master, source: Path) -> None:
+def save_master(db: Connection, assignment: str, master: Master, source: Path | None) -> None:
+    """With no `source`, the notebook there counts as edited since."""
     this = (tables.masters.c.assignment == assignment) & (tables.masters.c.notebook == master.name)
     if stored := db.scalar(select(tables.masters.c.master).where(this)):
         carry_over(Master.restored(stored), master)
     db.execute(delete(tables.masters).where(this))
     row = {
         "notebook": master.name,
-        "source_digest": source_digest(source),
+        "source_digest": source_digest(source) if source else "",
         "master": asdict(master),
     }
     db.execute(insert(tables.masters).values(assignment=assignment, **row))

@@ -31,7 +31,7 @@ class HandInExporter(NotebookExporter):
         outcome = grade(course, name, students=students, force=force)
         standings = status(course, name)
         log.info("Graded %d; %d unchanged.", outcome.graded, outcome.unchanged)
-        for warning in standings.warnings:
+        for warning in [*filter(None, outcome.moves()), *standings.warnings]:
             log.warning("%s", warning)
         for standing in (s for s in standings.students if s.student in students):
             for remark in standing.attention:

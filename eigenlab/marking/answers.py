@@ -12,6 +12,7 @@ from sqlalchemy import Engine, select
 from ..course.database import KEY_FILE
 from ..course.released import Released
 from ..course.tables import comments, grades, marked_answers, submissions
+from ..errors import EigenlabError
 from ..files import digest, files_under
 from ..marks.standings import cell_query
 from ..notebooks.master import Role, squeezed
@@ -45,8 +46,12 @@ class Answer:
 
 
 def graded_cells(released: Released, student: str, notebook: str) -> list[Cell]:
-    path = released.course.path("autograded", released.name, student) / f"{notebook}.ipynb"
-    return list(json.loads(path.read_bytes())["cells"])
+    folder = released.course.path("autograded", released.name, student)
+    if not (folder / KEY_FILE).exists():
+        raise EigenlabError(
+            f"These are nbgrader's marks. Run `eigenlab grade {released.name}` first."
+        )
+    return list(json.loads((folder / f"{notebook}.ipynb").read_bytes())["cells"])
 
 
 def own_files(released: Released, student: str) -> dict[str, Path]:

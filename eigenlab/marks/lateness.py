@@ -83,6 +83,13 @@ class LatePolicy:
             )
         return late
 
+    def is_as_adopted(self, student: str, due: str) -> bool:
+        """Whether nbgrader's penalty stands: the date is the same, and no rule of ours is set."""
+        rules, now = self._settings, self.due_for(student)
+        rate = rules.percent_per_hour or (rules.percent_per_day and not self.plugin)
+        has_rules = rate or rules.slip_days or rules.grace_minutes or rules.cutoff_days is not None
+        return not has_rules and now == (parse_time(due, UTC) if due else None)
+
     @property
     def unmatched(self) -> list[str]:
         """The rows that fit no one, of those on which this assignment's marks depend."""

@@ -57,7 +57,11 @@ def read_standings(released: Released) -> Standings:
         owner = policy.hand_ins.work_of(student, marked)
         standing = Standing(student, people.name_of(student), Status.MISSING, work_of=owner)
         students[student], result = standing, results.get(owner)
-        if not (key := key_of(owner)):
+        key = key_of(owner)
+        if result and result.adopted and result.key == key and not result.fault:
+            standing.result, standing.marks = result, marks[owner]
+            _assess(standing, released, policy)
+        elif not key:
             if result:
                 standing.attention.append(
                     "the hand-in has gone from submitted/ since it was graded"
@@ -107,7 +111,8 @@ def _warnings(released: Released, policy: LatePolicy, students: list[Standing]) 
             f"{untimed} hand-ins for {released.name} have no time, so no penalty was applied."
             + f" The LMS marked these late: {flagged}." * bool(flagged)
         )
-    if older := sum(bool(s.marks) and s.result.version != __version__ for s in students):
+    ours = [s.result for s in students if s.marks and not s.result.adopted]
+    if older := sum(result.version != __version__ for result in ours):
         warnings.append(
             f"Another version of Eigenlab gave the automatic marks of {older} students. They "
             f"stand; `eigenlab grade {released.name} --force` gives them afresh."
@@ -142,12 +147,14 @@ def _assess(standing: Standing, released: Released, policy: LatePolicy) -> None:
     standing.late = policy.lateness_of(standing.student)
     standing.remarks += standing.late.remarks
     standing.full_penalty = released.points * standing.late.percent / 100
-    for master in released.masters if standing.late.seconds else ():
-        assert policy.plugin
-        score = sum(mark.points for name, mark in marks.items() if name[0] == master.name)
-        standing.full_penalty += policy.plugin.penalty(
-            standing.student, master.name, score, standing.late.seconds
-        )
+    if result.adopted and policy.is_as_adopted(standing.student, result.adopted.due):
+        standing.full_penalty = result.adopted.penalty
+        if standing.full_penalty and not standing.late.description:
+            standing.late.description = "late, as nbgrader found"
+    elif policy.plugin and (seconds := standing.late.seconds):
+        for name in (master.name for master in released.masters):
+            score = sum(mark.points for cell, mark in marks.items() if cell[0] == name)
+            standing.full_penalty += policy.plugin.penalty(standing.student, name, score, seconds)
     if standing.late.needs_attention:
         standing.attention.append(standing.late.description or "it has no time, so may be late")
 

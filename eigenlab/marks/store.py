@@ -25,7 +25,17 @@ from ..notebooks.master import Exercise, Master
 from ..version import __version__
 
 _VERDICT_FILE = ".verdict.json"
+_ABOUT_MARKS = ("answers", "documents", "out_of", "adopted")
 NO_RESPONSE = "No response."
+
+
+@dataclass
+class Adopted:
+    """Of marks that nbgrader gave, before the course moved in."""
+
+    penalty: float
+    due: str  # the student's, in UTC
+    content: str  # a digest of the hand-in
 
 
 @dataclass
@@ -46,6 +56,7 @@ class Result:
     version: str = "1.0.0"  # of the Eigenlab that graded it
     # Marks by hand that were out of other points: the mark, those points, and if it was open then.
     out_of: dict[str, list[Any]] = field(default_factory=dict)
+    adopted: Adopted | None = None
 
     def mistake_in(self, exercise: Exercise) -> dict[str, str]:
         return self.mistakes.get(f"{exercise.notebook}/{exercise.name.rpartition('/')[2]}", {})
@@ -89,13 +100,14 @@ class Store:
             )
         with self._engine.connect() as db:
             has_marks = set(db.scalars(submitted))
-            found = {row.student: Result(**row.result) for row in db.execute(query)}
+            found = {row.student: msgspec.convert(row.result, Result) for row in db.execute(query)}
         return {name: result for name, result in found.items() if name in has_marks or result.fault}
 
     def is_current(self, student: str, result: Result | None, key: str) -> bool:
+        """Whether Eigenlab has graded this very work."""
         folder = self._course.path("autograded", self._name, student)
         with suppress(OSError):
-            if result and not result.fault and result.key == key:
+            if result and not (result.fault or result.adopted) and result.key == key:
                 whole = all((folder / f"{m.name}.ipynb").exists() for m in self._released.masters)
                 return whole and (folder / KEY_FILE).read_text() == key
         return False
@@ -104,7 +116,7 @@ class Store:
         """Record that grading failed. Any earlier marks stay, and so does what they were about."""
         earlier = self.results(student).get(student, Result())
         with self._engine.begin() as db:
-            kept = {name: getattr(earlier, name) for name in ("answers", "documents", "out_of")}
+            kept = {name: getattr(earlier, name) for name in _ABOUT_MARKS}
             self._put(db, student, Result(key, earlier.automatic, fault, **kept))
 
     def save(self, student: str, key: str, verdict: Verdict) -> Result:
@@ -113,6 +125,8 @@ class Store:
         result = _result_of(key, verdict, earlier)
         result.automatic = sum(score or 0 for cells in scores.values() for score in cells.values())
         was_replaced = not earlier.documents and self._has_replaced_a_document(student)
+        if earlier.adopted:
+            was_replaced = earlier.adopted.content != self._released.content_of(student)
         # The folder carries the key too, so an interruption between these steps reads as stale.
         self._write_folder(student, key, verdict)
         with self._engine.begin() as db:

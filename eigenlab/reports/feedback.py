@@ -1,6 +1,5 @@
 """A student's feedback, on one page: the mark, why points were lost, and their own notebooks."""
 
-import json
 from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 from ..files import copy_files, remove, replacing, write_files
 from ..grading.verdicts import NotebookVerdict
+from ..marking.answers import graded_cells
 from ..marks.standings import Standing, Standings, Status
 from ..marks.store import stored_verdict
 from ..notebooks.master import Master
@@ -44,7 +44,7 @@ class FeedbackWriter:
         notebooks, verdict = {}, stored_verdict(released, standing.work_of)
         for one in released.masters:
             if standing.marks and one.name not in result.absent:
-                cells = json.loads((folder / f"{one.name}.ipynb").read_bytes())["cells"]
+                cells = graded_cells(released, standing.work_of, one.name)
                 notebooks[one.name] = _shown_cells(
                     one, cells, folder, verdict.get(one.name, NotebookVerdict())
                 )
