@@ -16,6 +16,8 @@ c.Course.weights = {}
 # The encoding of sheets and CSV files that are not in Unicode, such as "cp1250". With none, they
 # are read as Windows-1252, and you are told.
 c.Course.encoding = ""
+# Files or cells that students are meant to see, though `release` takes them for a leak.
+c.Course.not_secret = []
 
 # The course's name in nbgrader's exchange on JupyterHub.
 c.CourseDirectory.course_id = "eigenlab"

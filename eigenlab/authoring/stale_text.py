@@ -1,6 +1,5 @@
 """Find what an assignment's text and given code still say of parts that it no longer has."""
 
-import builtins
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
@@ -11,7 +10,6 @@ _POINTS = r"(\d+(?:\.\d+)?)"
 _HEADING = re.compile(rf"(?m)^#+ .*\({_POINTS} points?\)")
 _TOTAL = re.compile(rf"(?:{_POINTS} of (?:its|the) )?{_POINTS} points")
 _CHECKED = re.compile(r"\b(?:check|needs)\(([^)]*)\)")
-_FROM_IPYTHON = {"get_ipython", "display", "In", "Out", "_", "exit", "quit"}
 
 
 def stale_text(
@@ -48,22 +46,19 @@ def stale_text(
     for master in masters:
         for number, cell in enumerate(master.cells, start=1):
             if cell.cell_type == "code":
-                problems = list(_in_code(master, cell))
+                problems = [
+                    f"uses {name}, which nothing defines"
+                    for name in sorted(dropped & _names_used(cell))
+                ]
             else:
                 problems = [*in_prose(cell.released, number == 1), *_in_points(master, cell)]
             found += [f"{master.name}.ipynb, cell {number}, {problem}" for problem in problems]
     return list(dict.fromkeys(found))
 
 
-def _in_code(master: Master, cell: MasterCell) -> Iterator[str]:
-    code = [other.model for other in master.cells if other.cell_type == "code"]
-    if re.search(r"import \*|^\s*%(run|pylab|store|%)|\bexec\(", "\n".join(code), re.MULTILINE):
-        return  # any name may come from there
-    defined = {name for source in code for name in bound_by(source)}
+def _names_used(cell: MasterCell) -> set[str]:
     checked = re.findall(r"[\"'](\w+)[\"']", " ".join(_CHECKED.findall(cell.released)))
-    used = free_names(cell.released) | set(checked if "labkit" in "".join(code) else ())
-    for name in sorted(used - defined - _FROM_IPYTHON - set(dir(builtins))):
-        yield f"uses {name}, which nothing defines"
+    return {*free_names(cell.released), *checked}
 
 
 def _in_points(master: Master, cell: MasterCell) -> Iterator[str]:

@@ -14,7 +14,7 @@ from ..authoring.kit import copy_to_source
 from ..authoring.proof import proof_file, prove
 from ..authoring.restructure import Changes, marks_to_drop, restructure
 from ..authoring.reweighting import revise_marks
-from ..authoring.staging import stage
+from ..authoring.staging import handout, stage
 from ..authoring.stale_text import stale_text
 from ..course import tables
 from ..course.bank import bank_files
@@ -24,7 +24,7 @@ from ..course.folder import CourseFolder
 from ..course.frozen import freeze, frozen_folder
 from ..course.released import save_master
 from ..errors import EigenlabError
-from ..files import copy_files, files_under, remove, replacing, write_files
+from ..files import files_under, remove, replacing
 from ..marks.export import write_sheet
 from ..notebooks.master import Master
 from ._shared import add_assignment, say, short
@@ -46,6 +46,9 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--drop-marks", action="store_true", help="remove questions that have been marked"
     )
+    parser.add_argument(
+        "--unproved", action="store_true", help="go ahead though the models in source/ fail"
+    )
 
 
 def main(assignment: str | None, **options: Any) -> None:
@@ -57,36 +60,44 @@ def main(assignment: str | None, **options: Any) -> None:
 
 
 def release(
-    course: CourseFolder, assignment: str, *, rescale: bool = False, drop_marks: bool = False
+    course: CourseFolder,
+    assignment: str,
+    *,
+    rescale: bool = False,
+    drop_marks: bool = False,
+    unproved: bool = False,
 ) -> Release:
     """Generate what students get, once the model answers have earned every automatic point.
 
     Marks by hand on a question whose points have changed go back to be marked or, with
     `rescale`, are scaled. Removing a question that has such marks needs `drop_marks`.
+    With `unproved`, the models need not pass. Nothing secret is ever released.
     """
     folder = course.path("release", course.require(assignment))
     with course.lock(assignment), tempfile.TemporaryDirectory() as scratch:
         staged = stage(course, assignment, Path(scratch))
-        bundle, masters = staged.bundle, staged.bundle.masters
+        bundle, masters, given = staged.bundle, staged.bundle.masters, handout(course, staged)
         with transaction(course) as db:
             earlier = _stored_masters(db, assignment)
             changes = Changes.between(earlier, masters)
             if earlier and not drop_marks:
                 _refuse_to_drop(db, assignment, changes)
         warnings = _stale_text(course, bundle, earlier)
-        if (proof := prove(course, bundle)).problem:
-            raise EigenlabError(f"{assignment} was not released: {proof.problem}")
-        warnings += proof.warnings
-        files_digest = freeze(course, assignment, files := files_under(bundle.support))
+        if (proof := prove(course, bundle)).problem and not unproved:
+            raise EigenlabError(
+                f"{assignment} was not released: {proof.problem} If the models are kept "
+                "elsewhere, or students edit a module, --unproved goes ahead."
+            )
+        warnings += given.notes
+        warnings += [f"it is unproved: {proof.problem}"] if proof.problem else proof.warnings
+        files_digest = freeze(course, assignment, files_under(bundle.support))
         with transaction(course) as db:
             warnings += _change_gradebook(course, db, assignment, changes, masters, rescale)
             db.execute(delete(tables.releases).filter_by(assignment=assignment))
             db.execute(
                 insert(tables.releases), {"assignment": assignment, "files_digest": files_digest}
             )
-        with replacing(folder) as new:
-            copy_files(files, new)
-            write_files(new, ((name, text.encode()) for name, text in staged.notebooks.items()))
+        given.write(folder)
         copy_to_source(course, assignment, bundle.support)
         for current in (
             frozen_folder(course, assignment, files_digest),

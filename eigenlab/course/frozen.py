@@ -1,12 +1,17 @@
 """The copy of a release's files, other than its notebooks, with which hand-ins are graded."""
 
 import compileall
+import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ..errors import EigenlabError
 from ..files import copy_files, digest_files, files_under, replacing
 from .folder import CourseFolder
+
+_PRIVATE = re.compile(
+    r"(^|/)(\.|~\$|#[^/]*#$)|(~|\.(bak|orig|old|rej|swp|swo|tmp|save))(/|$)", re.I
+)
 
 
 def support_files(course: CourseFolder, step: str, assignment: str) -> dict[str, Path]:
@@ -19,6 +24,11 @@ def support_files(course: CourseFolder, step: str, assignment: str) -> dict[str,
         if not any(fnmatchcase(part, pattern) for part in name.split("/") for pattern in ignored)
         and not any((folder / parent).is_symlink() for parent in Path(name).parents[:-1])
     }
+
+
+def without_private(files: dict[str, Path]) -> dict[str, Path]:
+    """Dot-files and editors' backups are no part of a release."""
+    return {name: path for name, path in files.items() if not _PRIVATE.search(name)}
 
 
 def frozen_folder(course: CourseFolder, assignment: str, digest: str) -> Path:
@@ -42,7 +52,8 @@ def checked_folder(course: CourseFolder, assignment: str, digest: str) -> Path:
     if _holds(folder := frozen_folder(course, assignment, digest), digest):
         return folder
     for step in ("release", "source"):
-        if digest_files(files := support_files(course, step, assignment)) == digest:
+        found = support_files(course, step, assignment)
+        for files in (f for f in (found, without_private(found)) if digest_files(f) == digest):
             freeze(course, assignment, files)
             return folder
     raise EigenlabError(

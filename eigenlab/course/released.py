@@ -17,7 +17,7 @@ from . import tables
 from .bundle import Bundle
 from .database import transaction
 from .folder import CourseFolder
-from .frozen import checked_folder, frozen_folder, support_files
+from .frozen import checked_folder, frozen_folder, support_files, without_private
 from .settings import Limits
 
 
@@ -70,11 +70,13 @@ class Released:
         paths = self.course.path("source", self.name).glob("[!.]*.ipynb")
         now = {path.name: source_digest(path) for path in paths}
         then = {f"{name}.ipynb": text for name, text in self.source_digests.items()}
-        files = support_files(self.course, "source", self.name)
+        files = without_private(support_files(self.course, "source", self.name))
         if digest_files(files) != self.files_digest:
             frozen = files_under(frozen_folder(self.course, self.name, self.files_digest))
             now |= {name: digest_files({name: path}) for name, path in files.items()}
-            then |= {name: digest_files({name: path}) for name, path in frozen.items()}
+            then |= {
+                name: digest_files({name: path}) for name, path in without_private(frozen).items()
+            }
         return sorted(name for name in now | then if now.get(name) != then.get(name))
 
     def key_of(self, student: str) -> str:

@@ -6,8 +6,7 @@ from typing import Any
 
 from nbconvert.exporters import NotebookExporter
 
-from ..authoring.kit import copy_to_source
-from ..authoring.staging import stage
+from ..authoring.staging import handout, stage
 from ..commands.release import release
 from .converters import refusing_in_one_line
 
@@ -22,12 +21,13 @@ class ReleaseExporter(NotebookExporter):
             sources = {folder.path("source", name): name for name in folder.assignments()}
             for path in [path for path in converter.assignments if Path(path) in sources]:
                 name = sources[Path(path)]
-                if converter.no_database:  # a preview, against which nothing is graded
+                del converter.assignments[path]
+                if (target := folder.path("release", name)).exists() and not converter.force:
+                    converter.log.info("Skipping existing assignment: %s", target)
+                elif converter.no_database:  # a preview, against which nothing is graded
                     with tempfile.TemporaryDirectory() as staged:
-                        stage(folder, name, Path(staged))
-                        copy_to_source(folder, name, Path(staged))
-                elif converter.force or not folder.path("release", name).exists():
-                    del converter.assignments[path]
+                        handout(folder, stage(folder, name, Path(staged))).write(target)
+                else:
                     made = release(folder, name)
                     converter.log.info("Released %s: give students %s.", name, made.archive)
                     for warning in made.warnings:
