@@ -44,8 +44,12 @@ c.Limits.disk_mb = 2048
 c.Sandbox.required = True
 c.Sandbox.backend = "auto"  # or "landlock", "bubblewrap", "user" or "seatbelt"
 
-# --- Limits on a download from the learning management system, once unpacked. ---
+# --- The learning management system. ---
 
+# `eigenlab connect` pairs assignments by name. To choose, give the LMS's name, or the number in the
+# address of its page, such as {"pca": "Homework 3", "nmf": 9051}.
+c.Lms.assignments = {}
+# Limits on a download, once unpacked.
 c.Downloads.max_mb = 2_000
 c.Downloads.max_files = 100_000
 

@@ -75,6 +75,12 @@ def folder_members(folder: Path) -> list[Member]:
     return sorted(members, key=lambda member: member.path)
 
 
+def file_member(name: str, path: Path) -> Member:
+    """The file at `path`, under a name that someone else chose."""
+    name, opener = _composed(name), partial(_open_file, path)
+    return Member(name, path.stat().st_size, opener, TOO_LONG * _is_too_long(name))
+
+
 def _is_too_long(name: str) -> bool:
     parts = name.encode().split(b"/")
     return (

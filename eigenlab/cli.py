@@ -53,7 +53,7 @@ def _run(argv: Sequence[str]) -> int:
     parser = _Parser(
         prog="eigenlab",
         description="Run the course in the current folder.",
-        epilog="An assignment goes: release, collect, grade, mark, export, feedback.",
+        epilog="An assignment goes: release, collect, grade, mark, publish.",
     )
     parser.add_argument("--version", action="version", version=f"eigenlab {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

@@ -1,4 +1,8 @@
+import keyring.backends.fail
+import platformdirs
 import pytest
+
+from eigenlab.lms import web
 
 from .marking import graded_class
 from .support import Classroom, eigenlab
@@ -44,3 +48,13 @@ def pca(real_template, tmp_path):
 @pytest.fixture
 def nmf(real_template, tmp_path):
     return real_template.copy_to(tmp_path / "course", "nmf")
+
+
+@pytest.fixture
+def offline(quick, tmp_path, monkeypatch):
+    """A course to connect, with no keyring, a token folder of its own, and no waits."""
+    keyring.set_keyring(keyring.backends.fail.Keyring())
+    monkeypatch.setattr(platformdirs, "user_config_path", lambda name: tmp_path / "config" / name)
+    monkeypatch.setattr(web, "RETRY", web.RETRY.new(backoff_factor=0))
+    monkeypatch.delenv("EIGENLAB_LMS_TOKEN", raising=False)
+    return quick

@@ -6,6 +6,7 @@ import os
 import sys
 
 import openpyxl
+from nbgrader.api import Grade
 from sqlalchemy import Engine, event
 
 from .support import RIGHT, eigenlab, zipped
@@ -128,7 +129,7 @@ def moodle_path(number, student):
 
 
 def killed(writes, root, *arguments):
-    """Run a command in a process that dies just before that many writes. Return whether it did."""
+    """Run a command in a process that dies just before that many writes or requests. Return whether it did."""
     if child := os.fork():
         return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 137
     counter = itertools.count(1)
@@ -139,7 +140,13 @@ def killed(writes, root, *arguments):
 
     def audit(name, details):
         is_opening = name == "open" and details[2] & (os.O_WRONLY | os.O_RDWR)
-        if is_opening or name in ("os.rename", "os.remove", "os.rmdir", "os.mkdir"):
+        if is_opening or name in (
+            "os.rename",
+            "os.remove",
+            "os.rmdir",
+            "os.mkdir",
+            "http.client.send",
+        ):
             write()
 
     try:
@@ -148,3 +155,13 @@ def killed(writes, root, *arguments):
         eigenlab(root, *arguments)
     finally:
         os._exit(0)
+
+
+def marked(room):
+    """Grade, give every written answer its 4 points, and return the scores."""
+    room.store_verdicts()
+    with room.gradebook() as book:
+        for grade in book.db.query(Grade).filter_by(needs_manual_grade=True):
+            grade.manual_score, grade.needs_manual_grade = 4, False
+        book.db.commit()
+    return {student: own.score for student, own in room.standings().items() if own.has_score}

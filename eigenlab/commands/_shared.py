@@ -2,6 +2,7 @@
 
 import os
 from argparse import ArgumentParser
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,12 @@ def say(*lines: str) -> None:
     # File names come from students, and must not send control codes to the terminal.
     for line in lines:
         print("".join(c if c.isprintable() or c == "\n" else "?" for c in line), flush=True)
+
+
+def is_confirmed(question: str) -> bool:
+    with suppress(EOFError, OSError):
+        return input(f"{question} [y/N] ").strip().casefold() in ("y", "yes")
+    return False
 
 
 def short(path: Path) -> str:

@@ -5,7 +5,7 @@ import os
 import re
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -22,6 +22,7 @@ from ..intake.adjustments import adjustments_sheet
 from ..intake.attempts import amend_receipt
 from ..intake.course_sheets import Columns, CourseSheet
 from ..intake.extensions import extensions_sheet
+from ..intake.fetching import FETCHED_FOLDER
 from ..intake.groups import groups_sheet
 from ..intake.lms_records import LmsRecord, save_records
 from ..intake.people import People
@@ -32,7 +33,7 @@ from ..marks.moves import DROPPED_FOLDER, pass_on
 from ..marks.records import BY_HAND, ON_STUDENTS, count_rows, delete_rows, rows_on
 from ..marks.standings import marked_by_hand
 from ..notebooks.receipts import receipt_in
-from ._shared import say
+from ._shared import is_confirmed, say
 
 _STEPS = ("submitted", "autograded", "feedback")
 Step = tuple[str, Callable[[Change], object]]  # what is held, and how to remove it
@@ -59,18 +60,12 @@ def main(student: str, yes: bool) -> int:
     if held.elsewhere:
         say("Your own files, which may also hold them and are not changed:")
         say(*(f"  {name}" for name in held.elsewhere))
-    if not (yes or _is_confirmed()):
+    if not (yes or is_confirmed("Remove all this, for good?")):
         say("\nNothing was removed. Answer yes, or give --yes.")
         return 1
     forget(course, held.student, confirm=True)
     say(f"Removed {held.student}. A roster or download that has them would bring them back.")
     return 0
-
-
-def _is_confirmed() -> bool:
-    with suppress(EOFError, OSError):
-        return input("Remove all this, for good? [y/N] ").strip().casefold() in ("y", "yes")
-    return False
 
 
 def forget(course: CourseFolder, student: str, *, confirm: bool = False) -> Held:
@@ -156,7 +151,7 @@ class _Search:
                 # A folder of their own may also hold an assignment that has since been removed.
                 is_own = folder.parent.name == student and folder.parent != course.step_folder(step)
                 found.append(folder.parent if is_own else folder)
-        found.append(course.root / "attempts" / student)
+        found += [course.root / "attempts" / student, course.state / FETCHED_FOLDER]
         for path in filter(Path.exists, dict.fromkeys(found)):
             yield self._short(path) + "/" * path.is_dir(), partial(Change.clear, path=path)
 

@@ -15,7 +15,7 @@ from traitlets.config import Config
 
 from ..errors import EigenlabError
 from ..files import AnyPath
-from .settings import About, Downloads, Lateness, Sandbox, read_limits, read_section
+from .settings import About, Downloads, Lateness, Lms, Sandbox, read_limits, read_section
 
 if TYPE_CHECKING:
     from nbgrader.api import Gradebook
@@ -54,6 +54,7 @@ class CourseFolder:
         self.limits = read_limits(config)
         self.sandbox = read_section(config, Sandbox)
         self.downloads = read_section(config, Downloads)
+        self.lms = read_section(config, Lms)
         self.lateness = read_section(config, Lateness)
         _put_scripts_on_path()
 

@@ -60,6 +60,11 @@ class Downloads:
 
 
 @dataclass(frozen=True)
+class Lms:
+    assignments: dict[str, str | int] = field(default_factory=dict)  # its name or number for each
+
+
+@dataclass(frozen=True)
 class Lateness:
     due: dict[str, Any] = field(default_factory=dict)
     time_zone: str = ""
@@ -103,6 +108,7 @@ SECTIONS: dict[str, Any] = {
     "Limits": Limits,
     "Sandbox": Sandbox,
     "Downloads": Downloads,
+    "Lms": Lms,
     "Lateness": Lateness,
 }
 

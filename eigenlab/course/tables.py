@@ -127,7 +127,18 @@ lms_records = Table(
     Column("student", String(128), primary_key=True),
     Column("group_name", String(300), nullable=False),
     Column("is_draft", Boolean, nullable=False),
-    *(Column(name, String(40)) for name in ("extension", "class_due", "group_due")),
+    *(Column(name, String(40)) for name in ("extension", "class_due", "group_due", "own_due")),
+    Column("is_excused", Boolean),
+)
+
+# The mark that `publish` left in the LMS; while it sends, the one before too.
+published = Table(
+    "eigenlab_published",
+    schema,
+    Column("assignment", String(128), primary_key=True),
+    Column("student", String(128), primary_key=True),
+    Column("place", Text, nullable=False),  # the LMS's course, assignment and attempt
+    Column("marks", JSON, nullable=False),
 )
 
 # The last change of files that was committed: see journal.py.

@@ -99,5 +99,6 @@ def _freeze_releases(course: CourseFolder, db: Connection) -> None:
 def _add_due_columns(db: Connection) -> None:
     table = tables.lms_records.name
     present = {column["name"] for column in inspect(db).get_columns(table)}
-    for name in sorted({"class_due", "group_due"} - present):
-        db.exec_driver_sql(f"ALTER TABLE {table} ADD COLUMN {name} VARCHAR(40)")
+    for column in (column for column in tables.lms_records.c if column.name not in present):
+        kind = column.type.compile(db.dialect)
+        db.exec_driver_sql(f"ALTER TABLE {table} ADD COLUMN {column.name} {kind}")

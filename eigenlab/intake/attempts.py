@@ -37,6 +37,12 @@ class Attempt:
     def serial(self) -> int:
         return max(delivery.serial for delivery in self.files.values())
 
+    @property
+    def routes(self) -> dict[str, object]:
+        """For its receipt: how the feedback zip names it, or how a connected LMS does."""
+        prefixes = {name: d.feedback_prefix for name, d in self.files.items() if d.feedback_prefix}
+        return {"upload": self.first.upload} if self.first.upload else {"feedback": prefixes}
+
     def time(self, zone: tzinfo | None) -> datetime | None:
         try:
             return parse_time(self.first.time, zone) if self.first.time else None
@@ -46,7 +52,7 @@ class Attempt:
 
 
 def attempts_from(deliveries: list[Delivery]) -> list[Attempt]:
-    """One student's attempts, earliest first. This reads every file, and so finds any damage."""
+    """One student's attempts, earliest first."""
     uploads = defaultdict(list)
     for file in deliveries:
         uploads[file.time, file.is_replaced and file.serial].append(file)
@@ -108,29 +114,31 @@ class Attempts:
         known = receipt_in(self.current).get("digest"), self.time_of(self.current)
         return known if files_under(self.current) else ()
 
-    def has(self, attempt: Attempt) -> bool:
-        """Whether storing it would change nothing."""
+    def holding(self, attempt: Attempt) -> Path | None:
+        """The folder that has it, so that storing it would change nothing."""
         for folder in self.folders():
             receipt, moment = receipt_in(folder), attempt.time(self.zone)
             if receipt.get("digest") != attempt.digest:
                 continue
-            if moment and (
-                receipt.get("time") == attempt.first.time or self.time_of(folder) == moment
-            ):
-                return True
+            stored = self.time_of(folder)
+            # A worksheet's time has no seconds.
+            is_then = moment and stored and stored.timestamp() // 60 == moment.timestamp() // 60
+            is_another = len({receipt.get("upload"), attempt.first.upload} - {"", None}) > 1
+            if moment and not is_another and (is_then or receipt.get("time") == attempt.first.time):
+                return folder
             if not moment and folder == self.current:
-                return bool(receipt.get("serial", 0) >= attempt.serial)
+                return folder if receipt.get("serial", 0) >= attempt.serial else None
             if not moment and (self.by_time() or self.is_past(attempt)):
-                return True
-        return False
+                return folder
+        return None
 
     def is_past(self, attempt: Attempt) -> bool:
         """Whether a later one is known."""
+        if attempt.first.is_replaced:
+            return True
         if moment := attempt.time(self.zone):
             return moment < max(self.by_time(), default=moment)
-        return attempt.first.is_replaced or 0 < attempt.serial < receipt_in(self.current).get(
-            "serial", 0
-        )
+        return 0 < attempt.serial < int(receipt_in(self.current).get("serial", 0))
 
     def add(self, attempt: Attempt, system: str, shift: timedelta) -> str:
         """Return what the instructor should know. `shift` is how far the LMS's clock has moved."""
@@ -216,7 +224,6 @@ def _write_receipt(folder: Path, system: str, attempt: Attempt) -> None:
         "digest": attempt.digest,
         "serial": attempt.serial,
         "late": any(delivery.late for delivery in files.values()),
-        "feedback": {name: d.feedback_prefix for name, d in files.items() if d.feedback_prefix},
         "source": first.source,
         "carried": attempt.carried,
         "group": first.group if first.is_for_group else "",
@@ -224,4 +231,4 @@ def _write_receipt(folder: Path, system: str, attempt: Attempt) -> None:
     if moment := attempt.time(None):
         receipt |= {"time": first.time, "time_from": first.time_from or "the download"}
         (folder / TIMESTAMP_FILE).write_text(str(moment))
-    amend_receipt(folder, receipt)
+    amend_receipt(folder, receipt | attempt.routes)

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from ..archives import TOO_LONG, Member, folder_members, zip_members
+from ..archives import TOO_LONG, ZIP_ERRORS, Member, folder_members, zip_members
 from ..course.folder import CourseFolder
 from ..errors import EigenlabError
 from ..files import MB
@@ -25,18 +25,29 @@ def checked_members(course: CourseFolder, path: Path, stack: ExitStack) -> list[
             f"{path} is neither a whole zip nor a folder. Download it again."
         ) from None
 
-    limits, size = course.downloads, sum(member.size for member in members)
     if unsafe := next((member for member in members if member.danger not in ("", TOO_LONG)), None):
-        problem = f"{unsafe.path!r} {unsafe.danger}"
-    elif (count := len(members)) > limits.max_files:
+        raise EigenlabError(f"Nothing was collected from {path}: {unsafe.path!r} {unsafe.danger}.")
+    refuse_if_too_much(course, path, [member.size for member in members])
+    try:
+        damaged = archive and archive.testzip()
+    except ZIP_ERRORS as error:
+        damaged = str(error)
+    if damaged:
+        raise EigenlabError(f"{path} is damaged or locked ({damaged}). Download it again.")
+    return members
+
+
+def refuse_if_too_much(course: CourseFolder, source: object, sizes: list[int]) -> None:
+    limits, size = course.downloads, sum(sizes)
+    if (count := len(sizes)) > limits.max_files:
         problem = f"it has {count:,} files, over c.Downloads.max_files = {limits.max_files:g}"
     elif size > limits.max_mb * MB:
         problem = f"it unpacks to {size / MB:,.0f} MB, over c.Downloads.max_mb = {limits.max_mb:g}"
     elif 2 * size > shutil.disk_usage(course.root).free:  # it is staged first
         problem = f"it unpacks to {size / MB:,.0f} MB, which the disk has no room for"
     else:
-        return members
-    raise EigenlabError(f"Nothing was collected from {path}: {problem}.")
+        return
+    raise EigenlabError(f"Nothing was collected from {source}: {problem}.")
 
 
 def recognise(members: list[Member], context: Context) -> tuple[System, list[Delivery], list[str]]:

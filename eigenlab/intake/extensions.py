@@ -12,6 +12,7 @@ from ..lms.table import Row, number_in
 from .course_sheets import CourseSheet
 from .dates import parse_time
 from .due_dates import IN_GRADEBOOK, agreed, zoned
+from .lms_records import LmsRecord
 from .people import People
 
 Extension = datetime | timedelta
@@ -27,7 +28,11 @@ def extensions_sheet(course: CourseFolder) -> CourseSheet:
 
 
 def read_extensions(
-    course: CourseFolder, assignment: str, people: People, due: datetime | None
+    course: CourseFolder,
+    assignment: str,
+    people: People,
+    due: datetime | None,
+    records: dict[str, LmsRecord],
 ) -> tuple[dict[str, Extension], CourseSheet]:
     """One for this assignment, in the sheet or the gradebook, overrides a row for all of them."""
     sheet = extensions_sheet(course)
@@ -46,6 +51,13 @@ def read_extensions(
         if (own := one_off.get(student)) is not None:
             given[sheet.path.name] = due + own if isinstance(own, timedelta) else own
         one_off[student] = agreed(course, f"For {student}, {assignment} is due", given)
+    for student, own in one_off.items():
+        theirs = records.get(student, LmsRecord())
+        if due and own and theirs.own_due not in (None, theirs.class_due):
+            place = IN_GRADEBOOK if student in granted else sheet.path.name
+            given = {place: due + own if isinstance(own, timedelta) else own}
+            given["the LMS"] = parse_time(theirs.own_due, None)
+            agreed(course, f"For {student}, {assignment} is due", given)
     return standing | one_off, sheet
 
 

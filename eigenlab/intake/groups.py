@@ -21,6 +21,9 @@ class Groups:
     def with_partners(self, student: str) -> list[str]:
         return self.members[self.of[student]] if student in self.of else [student]
 
+    def named(self, name: str) -> list[str]:
+        return next((m for own, m in self.members.items() if _plain(own) == _plain(name)), [])
+
     def by_heading(self) -> dict[str, str]:
         """The names, by what is left of them in a file's name where that tells them apart."""
         counts = Counter(map(heading, self.members))
@@ -37,7 +40,7 @@ def read_groups(
     sheet, spellings = groups_sheet(course), dict[str, str]()
 
     def spelt(name: str) -> str:
-        return spellings.setdefault(" ".join(name.casefold().split()), name)
+        return spellings.setdefault(_plain(name), name)
 
     standing, one_off = dict[str, str](), dict[str, str]()
     for row in sheet.rows_for(assignment):
@@ -56,3 +59,7 @@ def read_groups(
     for student, name in of.items():
         members[name].append(student)
     return Groups(of, members, sheet.warnings)
+
+
+def _plain(name: str) -> str:
+    return " ".join(name.casefold().split())

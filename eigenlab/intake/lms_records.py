@@ -1,6 +1,7 @@
 """What a system's sheet or download said about a student's hand-in, beyond the files."""
 
 from dataclasses import asdict, dataclass
+from datetime import datetime
 
 from sqlalchemy import Connection, delete, insert, select
 
@@ -14,8 +15,15 @@ class LmsRecord:
     group_name: str = ""
     extension: str | None = None
     is_draft: bool = False
-    class_due: str | None = None  # until it has been compared with the course's due date
+    class_due: str | None = None  # a sheet's is kept until it has been compared with the course's
     group_due: str | None = None  # which the group had through a member who has been forgotten
+    own_due: str | None = None  # as a connected LMS has it, with any override or extension
+    is_excused: bool | None = False
+
+    @property
+    def is_fetched(self) -> bool:
+        """Whether `class_due` is a connected LMS's, and so is the due date and no mere check."""
+        return bool(self.class_due and datetime.fromisoformat(self.class_due).tzinfo)
 
 
 def load_records(db: Connection, assignment: str) -> dict[str, LmsRecord]:

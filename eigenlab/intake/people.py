@@ -67,6 +67,10 @@ class People:
     def name_of(self, student: str) -> str:
         return self.students[student].name if student in self.students else ""
 
+    def owner_of(self, person: Person) -> str:
+        """By their keys alone. Empty if none is known."""
+        return next(filter(None, map(self.owners.get, person.keys)), "")
+
     def label(self, student: str) -> str:
         return f"{student} ({name})" if (name := self.name_of(student)) else student
 
@@ -160,7 +164,9 @@ class People:
                 f"this is another assignment's sheet: {student} is not {value_of(number)} in ours."
             )
         # With only one id to go by, the name must not speak against it.
-        is_sure = len(fitting) > 1 or any(said(own) in self.owners for own in fitting)
+        is_sure = (
+            person.is_certain or len(fitting) > 1 or any(said(k) in self.owners for k in fitting)
+        )
         if not (others or is_sure) and known.name and not self._is_called(person, student):
             others = sorted(self._named(person) - {student})
             is_typed = kind_of(person.keys[0]) == "listed"  # such ids get used again

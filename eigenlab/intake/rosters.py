@@ -23,6 +23,12 @@ class Roster:
     table: Table
     rows: dict[Person, Row]
 
+    def __post_init__(self) -> None:
+        # Two rows may share an address or a placeholder, which then identifies neither.
+        counts = Counter(own for person in self.rows for own in person.keys)
+        for person in self.rows:
+            person.keys[1:] = [own for own in person.keys[1:] if counts[own] == 1]
+
     def identify(self, people: People) -> dict[Person, list[str]]:
         """The students whom each row could be. All of a row must fit one, and no other row."""
         found, seen = people.identify(list(self.rows)), dict[str, Row]()
@@ -47,7 +53,7 @@ def read_roster(path: Path, assignment: str, encoding: str = "") -> Roster:
     rows = {person: row for row in table.rows if (person := lms.person(table, row, assignment))}
     if not rows:
         raise EigenlabError(f"{path} lists no students.")
-    counts, seen = Counter(own for person in rows for own in person.keys), dict[str, Row]()
+    seen: dict[str, Row] = {}
     for person, row in rows.items():
         if not person.keys:
             raise table.error(row, "this row has no student's id. Give it one, or remove it.")
@@ -58,9 +64,7 @@ def read_roster(path: Path, assignment: str, encoding: str = "") -> Roster:
                 f"{path}: lines {other.line} and {row.line} are both {main!r}. "
                 "Give each student one row, with an id of their own."
             )
-        # Two rows may share an address or a placeholder, which then identifies neither.
-        others = [own for own in person.keys[1:] if not _ROUNDED.fullmatch(value_of(own))]
-        person.keys[1:] = [own for own in others if counts[own] == 1]
+        person.keys[1:] = [k for k in person.keys[1:] if not _ROUNDED.fullmatch(value_of(k))]
     return Roster(lms, sheet, table, rows)
 
 

@@ -21,7 +21,7 @@ class Worksheet:
         self._rows = {
             student: (row, details)
             for person, row in roster.rows.items()
-            if (student := next(filter(None, map(people.owners.get, person.keys)), None))
+            if (student := people.owner_of(person))
             and (details := roster.lms.details(roster.table, row))
         }
 
@@ -38,7 +38,9 @@ class Worksheet:
             if (local := ours.replace(tzinfo=None, second=0)) in given:
                 class_due = local
             refuse_other_due(self._table.name, class_due.replace(tzinfo=ours.tzinfo), ours)
-        unchecked = next((own.class_due for own in records.values() if own.class_due), None)
+        unchecked = next(
+            (o.class_due for o in records.values() if o.class_due and not o.is_fetched), None
+        )
         if (
             class_due
             and unchecked
@@ -56,7 +58,8 @@ class Worksheet:
             own.extension = str(latest) if latest else None
             if latest and latest.replace(tzinfo=None) not in dates:
                 notes.append(f"{student}: the extension to {latest} from an earlier sheet stays")
-            own.class_due = None if ours else str(class_due) if class_due else own.class_due
+            if not own.is_fetched:
+                own.class_due = None if ours else str(class_due) if class_due else own.class_due
             if not is_old:
                 own.group_name, own.is_draft = details.group, details.is_draft
         return notes

@@ -14,6 +14,7 @@ class Person:
     last: str = ""
     wanted_id: str = ""
     has_public_id: bool = False  # the first key's value may also be a plain list's id
+    is_certain: bool = False  # the keys came straight from the LMS, and outweigh a changed name
 
     @property
     def name(self) -> str:

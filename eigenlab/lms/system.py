@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from ..archives import Member
 from .person import Person, person_with, split_name
+from .site import Site
 from .table import Row, Table
 
 LOGIN = ("username", "sisloginid", "login", "loginid", "netid", "user")
@@ -40,6 +41,7 @@ class Delivery:
     is_for_group: bool = False  # `person` is then the group itself
     source: str = ""  # the key by which it was given to a student
     time_from: str = ""  # the sheet and line, if the time did not come with the file
+    upload: str = ""  # its upload's id, if it was fetched
 
 
 @dataclass
@@ -68,6 +70,7 @@ class Details:
 class System:
     name: str
     file_name: re.Pattern[str]
+    site: type[Site] | None = None  # its web API
     is_easily_mistaken = False  # so its files and sheets are tried last
     sends_uploads_apart = False  # so that an attempt need not repeat the files of the one before
     advice_on_times = advice_on_upload = ""
@@ -88,6 +91,9 @@ class System:
 
     def deliveries(self, matches: Matches, context: Context) -> list[Delivery]:
         raise NotImplementedError
+
+    def as_named_by_students(self, files: list[Delivery], context: Context) -> list[Delivery]:
+        return files
 
     def feedback_file(self, handed_in: str, name: str, page: bytes) -> tuple[str, bytes]:
         """What goes back to the student who handed in a file of this name."""

@@ -55,6 +55,14 @@ def heading(text: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
 
 
+def named_like(name: str, titles: dict[int, str]) -> list[int]:
+    """The titles that are this name or, with none, that hold it: "ps1" is in "PS 1: Vectors"."""
+    letters = r"[\W_]*".join(map(re.escape, re.findall(r"[^\W\d_]+|\d+", name)))
+    word = re.compile(rf"(?<![^\W_]){letters}(?![^\W_]|\.\d)", re.IGNORECASE)
+    same = [key for key, title in titles.items() if heading(title) == heading(name)]
+    return same or [key for key, title in titles.items() if word.search(title)]
+
+
 def number_in(text: str) -> float | None:
     """A number with either decimal mark."""
     is_number = re.fullmatch(r"(\d+|\d*[.,]\d+)([eE][+-]?\d\d?)?", text.strip())

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import Decimal
 from pathlib import Path
 from statistics import mode
 
@@ -15,7 +15,7 @@ from ..intake.rosters import Roster, read_roster
 from ..intake.sheets import Sheet
 from ..intake.workbooks import changed_workbook, new_workbook
 from ..lms import PLAIN
-from ..lms.table import Row, heading, number_in
+from ..lms.table import Row, heading, named_like, number_in
 from .standings import Standing, Standings, Status
 from .summary import some
 
@@ -60,11 +60,10 @@ def fill_sheet(
         elif standing.score is None:
             others[f"Left alone ({standing.status})"].append(standing)
         else:
-            share = standing.score / released.points
-            scaled = share * (_maximum(roster, column, row) or released.points)
-            marks[row.line] = Decimal(f"{scaled:.8f}").quantize(Decimal("0.01"), ROUND_HALF_UP)
+            maximum = _maximum(roster, column, row) or released.points
+            marks[row.line] = standings.scaled(standing.score, maximum)
             filled.count += 1
-            if why := lms.skips(table, row, round(share, 6)):
+            if why := lms.skips(table, row, round(standing.score / released.points, 6)):
                 others[f"{lms.name} will skip ({why})"].append(standing)
             if standing.attention:
                 others["`eigenlab status` has something to look at"].append(standing)
@@ -139,17 +138,9 @@ def _refuse_if_unfinished(standings: Standings, excused: set[str]) -> None:
 def _find_column(roster: Roster, chosen: str | None, assignment: str) -> int:
     if not chosen and (only := roster.lms.only_column(roster.table)) is not None:
         return only
-    header, titles, name = (
-        roster.table.header,
-        roster.lms.titles(roster.table),
-        chosen or assignment,
-    )
-    word = re.compile(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", re.IGNORECASE)
-    found = (
-        [i for i in titles if heading(header[i]) == heading(name)]
-        or [i for i, title in titles.items() if heading(title) == heading(name)]
-        or [i for i, title in titles.items() if word.search(title)]
-    )
+    header, name = roster.table.header, chosen or assignment
+    titles = roster.lms.titles(roster.table)
+    found = [i for i in titles if heading(header[i]) == heading(name)] or named_like(name, titles)
     if len(found) == 1:
         return found[0]
     options = ", ".join(repr(header[i]) for i in found or titles) or "none"

@@ -7,13 +7,13 @@ from functools import cached_property
 
 from ..course.database import transaction
 from ..course.folder import CourseFolder
-from ..intake.adjustments import read_adjustments
+from ..intake.adjustments import Adjustment, read_adjustments
 from ..intake.attempts import HELD_BACK
 from ..intake.dates import handed_in_at, parse_time
 from ..intake.due_dates import due_dates, refuse_other_due, zoned
 from ..intake.extensions import read_extensions
 from ..intake.groups import read_groups
-from ..intake.lms_records import load_records
+from ..intake.lms_records import LmsRecord, load_records
 from ..intake.people import People
 from ..lms import system_named
 from ..notebooks.receipts import receipt_in
@@ -50,9 +50,14 @@ class LatePolicy:
             if theirs and self.due and not parse_time(theirs, None).tzinfo:
                 sheet = f"The sheet that was collected with {assignment}"
                 refuse_other_due(sheet, self._time(theirs), self.due)
-        self._extensions, extended = read_extensions(course, assignment, people, self.due)
+        self._extensions, extended = read_extensions(
+            course, assignment, people, self.due, self.records
+        )
         self.groups = read_groups(course, assignment, people, self.records)
         self.adjustments, adjusted = read_adjustments(course, assignment, people)
+        for student in (student for student, own in self.records.items() if own.is_excused):
+            if all(each.points is not None for each in self.adjustments.setdefault(student, [])):
+                self.adjustments[student].append(Adjustment(None, ""))
         self.warnings = extended.warnings + self.groups.warnings + adjusted.warnings
         self._unmatched = extended.unmatched + adjusted.unmatched
         if self._extensions and not self.due:
@@ -73,7 +78,8 @@ class LatePolicy:
                 late = each
         if self.due and (due := self.due_for(student)) and due != self.due:
             whose = "Your" if self.own_due(student, self.due) == due else "Your group's"
-            late.remarks.insert(0, f"{whose} extension moved the due date to {self.shown(due)}.")
+            what = "extension moved the due date to" if due > self.due else "due date was"
+            late.remarks.insert(0, f"{whose} {what} {self.shown(due)}.")
         if budget and self.due:
             elsewhere = budget - left - late.slip_days
             late.remarks.append(
@@ -103,12 +109,14 @@ class LatePolicy:
 
     def own_due(self, student: str, due: datetime) -> datetime:
         """An extension never shortens, but one of 0 days withdraws any other."""
-        if (own := self._extensions.get(student, due)) == timedelta():
+        if (own := self._extensions.get(student)) == timedelta():
             return due
-        record = self.records.get(student)
-        granted = filter(None, [record.extension, record.group_due] if record else [])
-        dates = map(self._time, granted)
-        return max(due, due + own if isinstance(own, timedelta) else own, *dates)
+        record = self.records.get(student, LmsRecord())
+        dates = list(map(self._time, filter(None, [record.extension, record.group_due])))
+        if own:
+            dates += [due, due + own if isinstance(own, timedelta) else own]
+        # A connected LMS may give a section an earlier date than the class's.
+        return max([self._time(record.own_due) if record.own_due else due, *dates])
 
     def _lateness(self, student: str, slip_days: int) -> Late:
         due, copies = self.due_for(student), self.hand_ins.copies(student)

@@ -1,15 +1,13 @@
 """Decide whose each file of a download is, and which work on file that shows to be misplaced."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from ..archives import Member
 from ..course.folder import CourseFolder
 from ..intake.attempts import Attempts
-from ..intake.downloads import recognise
 from ..intake.enrolment import place_submitters
 from ..intake.groups import read_groups
 from ..intake.lms_records import LmsRecord
@@ -20,6 +18,8 @@ from ..lms.system import Context, Delivery, System
 from ..lms.table import heading
 from ..notebooks.receipts import receipt_in
 from .moves import Move
+
+Recogniser = Callable[[Context], tuple[System, list[Delivery], list[str]]]
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Ownership:
     def __post_init__(self) -> None:
         self.anonymous = set(filter(self.people.is_anonymous, self.people.students))
 
-    def decide(self, members: list[Member], waiting: list[Person], matches: Sequence[str]) -> bool:
+    def decide(self, recognise: Recogniser, waiting: list[Person], matches: Sequence[str]) -> bool:
         """Return whether this is a download at all. `waiting` are a roster's unplaced rows."""
         course, name, people = self.course, self.assignment, self.people
         context = Context(
@@ -49,7 +49,7 @@ class Ownership:
             people.called,
             lambda key: people.students.get(people.owners.get(key, "")),
         )
-        self.lms, deliveries, strays = recognise(members, context)
+        self.lms, deliveries, strays = recognise(context)
         submitters = _by_submitter([d for d in deliveries if not d.is_for_group])
         former = {people.owners.get(person.keys[0]): person.keys[0] for person in submitters}
         placed, unplaced = place_submitters(people, list(submitters), waiting, matches)
@@ -77,7 +77,7 @@ class Ownership:
 
     def _place_group(self, files: list[Delivery], group: str) -> None:
         """One member keeps the group's files: the one who has them already, if any does."""
-        people, members, present = self.people, self.groups.members[group], self._receipts
+        people, members, present = self.people, self.groups.named(group), self._receipts
         if not (free := [member for member in members if member not in self.work]):
             unknown = f"no member is known. List them in {self.lms.advice_on_groups}"
             problem = "each of its members has other files here" if members else unknown

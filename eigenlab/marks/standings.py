@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
+from decimal import ROUND_HALF_UP, Decimal
 from functools import cache
 from typing import Any
 
@@ -36,6 +37,10 @@ class Standings:
 
     def with_status(self, *statuses: str) -> list[Standing]:
         return [standing for standing in self.students if standing.status in statuses]
+
+    def scaled(self, score: float, maximum: float) -> Decimal:
+        scaled = score / self.released.points * maximum
+        return Decimal(f"{scaled:.8f}").quantize(Decimal("0.01"), ROUND_HALF_UP)
 
 
 def read_standings(released: Released) -> Standings:

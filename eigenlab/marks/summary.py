@@ -73,7 +73,9 @@ def marks_table(standings: Standings) -> Iterator[str]:
 
 
 def some(students: Sequence[Standing]) -> str:
+    return some_of([standing.student for standing in students])
+
+
+def some_of(students: Sequence[str]) -> str:
     more = len(students) - _MOST_LISTED
-    return ", ".join(s.student for s in students[:_MOST_LISTED]) + (
-        f" and {more} more" if more > 0 else ""
-    )
+    return ", ".join(students[:_MOST_LISTED]) + f" and {more} more" * (more > 0)
