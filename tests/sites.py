@@ -290,7 +290,7 @@ class Canvas(Server):
         for row in (self.rows[login] for login in logins.split()):
             now = {"attempt": (row["attempt"] or 0) + 1, "attachments": attached}
             now["submitted_at"] = iso(self.DUE + days_late * DAY)
-            row |= now | {"group": {"id": group and 1, "name": group}}
+            row |= now | {"group": {"id": group and IDS[logins.split()[0]], "name": group}}
             row["submission_history"].append(now)
 
     def answer_for_store(self, request):

@@ -118,7 +118,7 @@ def test_work_from_a_canvas_download_keeps_its_student_marks_and_mending(offline
 
 def test_a_canvas_group_gets_no_mark_that_would_spread_to_the_wrong_member(offline, canvas):
     canvas.hand_in("zoe ben", 0, work(offline), "Team 1")
-    canvas.hand_in("cy di", 0, work(offline, WRONG), "Team 2")
+    canvas.hand_in("cy di", 0, work(offline, WRONG), "team 1")  # another, of one name
     offline.ok("collect")
     marked(offline)
     (offline.root / "adjustments.csv").write_text("student,assignment,points\nzoe,hw,-1\n")
@@ -172,6 +172,9 @@ def test_what_moodle_would_drop_or_charge_for_is_not_sent(offline, moodle):
     for change, cause in [({"gradepenalty": 1}, "would charge"), ({"grade": -2}, "type Point")]:
         moodle.tasks[1] |= change
         assert cause in offline.refuses("publish", "--yes")
+    moodle.tasks[1] |= {"gradepenalty": 0, "grade": 100}
+    moodle.work.clear()
+    assert "removed there" in course.publish("hw").held["zoe"]
 
 
 def test_passing_faults_are_retried_but_a_comment_is_never_repeated(offline, canvas):
@@ -247,12 +250,18 @@ def test_the_token_is_kept_outside_the_course(offline, tmp_path, monkeypatch):
         assert "hw is 'HW', due" in connect(server.address)
         (file,) = (tmp_path / "config/eigenlab/tokens").iterdir()
         assert (file.read_text(), file.stat().st_mode & 0o777) == (TOKEN, 0o600)
+        (shared := offline.copy_to(tmp_path / "shared")).configure(
+            f"c.Sandbox.readable = [{str(tmp_path / 'config')!r}]"
+        )
+        shared.hand_in("sample")
+        assert "would let students' code read" in shared.run("grade")[1]
         monkeypatch.setenv("EIGENLAB_LMS_TOKEN", "another site's")
         offline.ok("collect")
         assert "Copy it again" in connect(server.address)
 
         monkeypatch.setenv("EIGENLAB_LMS_TOKEN", f" {TOKEN}\n")
         assert "Give the address of the course's page" in connect(TOKEN)
+        assert "no proper host" in connect("http://127.0.0.1:999999/courses/1")
         with monkeypatch.context() as patch:
             patch.setattr("platformdirs.user_config_path", lambda name: offline.root / name)
             assert "inside the course" in connect(server.address)
@@ -264,7 +273,8 @@ def test_the_token_is_kept_outside_the_course(offline, tmp_path, monkeypatch):
         monkeypatch.delenv("EIGENLAB_LMS_TOKEN")
         offline.ok("collect")
     with pytest.raises(EigenlabError, match="Use https"):
-        web.require_https("http://lms.example.org")
+        web.origin_of("http://lms.example.org")
+    assert web.origin_of("https://LMS.example.org:443/a") == "https://lms.example.org"
 
 
 def test_assignments_are_paired_by_name_or_by_the_setting(offline, canvas):

@@ -210,8 +210,8 @@ def _add_notes(collected: Collected, owners: Ownership) -> None:
     present = {s for s in people.students if handed_in(course, assignment, s)}
     if anonymous := sum(map(people.is_anonymous, present)):
         collected.notes.append(
-            f"{anonymous} hand-ins are anonymous. Once marking is over, collect a download that "
-            "has names, and their marks go to their students."
+            f"{anonymous} hand-ins are anonymous. Once marking is over, collect again with "
+            "names, and their marks go to their students."
         )
     collected.absent = [
         people.label(student)

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import platformdirs
 from sqlalchemy import make_url
 from traitlets import TraitError
 from traitlets.config import Config
@@ -137,6 +138,11 @@ class CourseFolder:
             yield
         finally:
             lock.release()
+
+
+def token_folder() -> Path:
+    """For the tokens of connected LMSs, where there is no keyring. It is outside every course."""
+    return platformdirs.user_config_path("eigenlab") / "tokens"
 
 
 def _matches(template: Path) -> list[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from ..course.folder import CourseFolder
+from ..course.folder import CourseFolder, token_folder
 from ..course.settings import Limits
 from ..errors import EigenlabError
 from ..files import MB
@@ -63,7 +63,7 @@ def local_runner(
 
 def _check_readable(course: CourseFolder) -> None:
     secret = [folder for folder in course.private_folders() if folder != course.root]
-    secret += [course.state, course.root / "attempts", course.root / "bank"]
+    secret += [course.state, course.root / "attempts", course.root / "bank", token_folder()]
     for name in course.sandbox.readable:
         folder, setting = Path(name).resolve(), f"c.Sandbox.readable has {name!r}, which"
         if not (Path(name).is_absolute() and folder.is_dir()):

@@ -3,11 +3,8 @@
 import os
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-import platformdirs
-
-from ..course.folder import CourseFolder
+from ..course.folder import CourseFolder, token_folder
 from ..course.settings import CONFIG_FILE
 from ..errors import EigenlabError
 from ..files import digest, replacing
@@ -15,7 +12,6 @@ from ..lms import SYSTEMS
 from ..lms.site import Assignment, Site
 from ..lms.system import System
 from ..lms.table import named_like
-from ..lms.web import require_https
 
 TOKEN_VARIABLE = "EIGENLAB_LMS_TOKEN"
 _ADDRESS_FILE = "lms.txt"
@@ -34,7 +30,6 @@ class Connection:
             raise EigenlabError("That token has spaces or odd characters in it. Copy it again.")
         for lms in SYSTEMS:
             if lms.site and (found := lms.site.page.match(address.strip())):
-                require_https(found["home"])
                 return cls(lms, lms.site(found, token))
         raise EigenlabError(
             "Give the address of the course's page, such as "
@@ -95,14 +90,10 @@ class Connection:
         return pair
 
 
-def _token_file(address: str) -> Path:
-    return platformdirs.user_config_path("eigenlab") / "tokens" / digest([address])[:16]
-
-
 def _kept_token(address: str) -> str:
     import keyring  # slow to import
 
-    if (path := _token_file(address)).exists():
+    if (path := token_folder() / digest([address])[:16]).exists():
         return path.read_text().strip()
     with suppress(keyring.errors.KeyringError):
         return keyring.get_password(_KEYRING_SERVICE, address) or ""
@@ -112,7 +103,7 @@ def _kept_token(address: str) -> str:
 def _keep_token(course: CourseFolder, address: str, token: str) -> str:
     import keyring
 
-    path = _token_file(address)
+    path = token_folder() / digest([address])[:16]
     with suppress(keyring.errors.KeyringError):  # a server has none
         keyring.set_password(_KEYRING_SERVICE, address, token)
         path.unlink(missing_ok=True)

@@ -1,6 +1,6 @@
 """Fetch from a connected LMS what its download and its sheet would hold, as far as that is new."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -13,7 +13,7 @@ from ..files import digest, is_clutter, replacing
 from ..lms.person import Person
 from ..lms.site import EXCUSED, Entry, File, Upload
 from ..lms.system import Context, Delivery, System
-from ..lms.table import Row, Table
+from ..lms.table import Row, Table, heading
 from ..lms.web import Refused
 from ..notebooks.receipts import receipt_in
 from ..progress import Progress
@@ -43,8 +43,11 @@ class Listing:
         rows = {entry.person: Row(line, []) for line, entry in enumerate(self.entries, 1)}
         if not rows:
             raise EigenlabError(f"{self.lms.name} shows you no students for {assignment}.")
-        for person in rows:
-            person.is_certain = True
+        names = Counter(name for name, _ in {(heading(e.group), e.group_id) for e in self.entries})
+        for entry in self.entries:
+            entry.person.is_certain = True
+            if entry.group and names[heading(entry.group)] > 1:
+                entry.group += f" ({entry.group_id})"
         table = Table(f"{self.lms.name}'s list of students", Row(0, []), list(rows.values()))
         self.roster = Roster(self.lms, Sheet([]), table, rows)
 

@@ -58,7 +58,7 @@ class CanvasSite(Site):
             names = split_name(user["sortable_name"])
             person = person_with(ids, *names, ids["login"] or ids["canvas"])
             person.has_public_id = not was_blind
-        entry = Entry(user["id"], person, group=row["group"]["name"] or "")
+        entry = Entry(user["id"], person, [], row["group"]["name"] or "", row["group"]["id"])
         entry.mark = EXCUSED if row["excused"] else row["entered_score"]  # before Canvas's penalty
         if row["late_policy_status"] not in ("none", "extended"):
             entry.due = _time(row["cached_due_date"])

@@ -83,7 +83,7 @@ class MoodleSite(Site):
             if settings["teamsubmission"]:
                 owner = (0, user.get("groupid", 0))
                 if owner[1] or not settings["preventsubmissionnotingroup"]:
-                    entry.group = user.get("groupname", "Default group")
+                    entry.group, entry.group_id = user.get("groupname", "Default group"), owner[1]
             attempts = [latest[owner]] if owner in latest else []
             if attempts and attempts[0]["attemptnumber"]:
                 for earlier in self._status(assignment, entry).get("previousattempts", []):

@@ -62,6 +62,7 @@ class Entry:
     person: Person
     uploads: list[Upload] = field(default_factory=list)  # the latest comes last
     group: str = ""
+    group_id: int = 0
     due: datetime | None = None  # if the list has it: see `own_due`
     is_draft: bool = False
     mark: LmsMark = None

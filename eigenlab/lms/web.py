@@ -1,11 +1,10 @@
 """Requests to an LMS: with time-outs and retries, and with the token going nowhere else."""
 
 from typing import Any
-from urllib.parse import urlsplit
 
 import requests
 from requests.adapters import HTTPAdapter
-from urllib3 import Retry
+from urllib3.util import Retry, parse_url
 
 from ..errors import EigenlabError
 
@@ -20,17 +19,23 @@ RETRY = Retry(
     status_forcelist=(429, 500, 502, 503, 504),
     raise_on_status=False,
 )
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 
 
 class Refused(EigenlabError):
     """The site answered, but would not do this one thing. It may still do others."""
 
 
-def require_https(url: str) -> None:
-    parts = urlsplit(url)
-    if parts.scheme != "https" and parts.hostname not in _LOOPBACK:
-        raise EigenlabError(f"Plain http to {parts.hostname} is not private. Use https.")
+def origin_of(url: str) -> str:
+    """The scheme, host and port, in one spelling. It refuses one that others could listen to."""
+    try:
+        parts = parse_url(url)
+    except ValueError:
+        raise EigenlabError("That address has no proper host and port. Copy it again.") from None
+    if parts.scheme != "https" and parts.host not in _LOOPBACK:
+        raise EigenlabError(f"Plain http to {parts.host} is not private. Use https.")
+    usual = 443 if parts.scheme == "https" else 80
+    return f"{parts.scheme}://{parts.host}" + f":{parts.port}" * (parts.port not in (None, usual))
 
 
 class _Gate(HTTPAdapter):
@@ -38,20 +43,19 @@ class _Gate(HTTPAdapter):
 
     def __init__(self, home: str, token: str, as_header: bool, retry: Retry) -> None:
         super().__init__(max_retries=retry)
-        self._home, self._token, self._as_header = urlsplit(home)[:2], token, as_header
+        self._home, self._token, self._as_header = home, token, as_header
 
     def send(self, request: Any, *_: Any, **options: Any) -> requests.Response:
-        require_https(request.url)
-        parts, request = urlsplit(request.url), request.copy()  # no redirect inherits the header
-        if parts[:2] != self._home:
+        origin, request = origin_of(request.url), request.copy()  # no redirect inherits the header
+        if origin != self._home:
             if self._token and self._token in f"{request.url}{request.body}":
                 raise EigenlabError(
-                    f"The site wants the token sent on to {parts.netloc}, and it was not. If that "
+                    f"The site wants the token sent on to {origin}, and it was not. If that "
                     "is the site's own address, run `eigenlab connect` with it."
                 )
         elif self._as_header and "multipart" not in request.headers.get("Content-Type", ""):
             request.headers["Authorization"] = f"Bearer {self._token}"  # an upload is signed
-        if parts.scheme == "http":
+        if origin.startswith("http:"):
             options["proxies"] = {}  # one would see the token
         options["timeout"] = TIMEOUT
         return super().send(request, **options)
@@ -59,12 +63,12 @@ class _Gate(HTTPAdapter):
 
 class Web:
     def __init__(self, home: str, token: str, as_header: bool) -> None:
-        self.host, self._token = urlsplit(home).netloc, token
+        self.host, self._token = origin_of(home), token
         self._usual, self._once = requests.Session(), requests.Session()
         only_unheard = RETRY.new(read=0, status_forcelist=(429,))
         for session, retry in [(self._usual, RETRY), (self._once, only_unheard)]:
             for scheme in ("http://", "https://"):
-                session.mount(scheme, _Gate(home, token, as_header, retry))
+                session.mount(scheme, _Gate(self.host, token, as_header, retry))
 
     def request(self, method: str, url: str, once: bool = False, **more: Any) -> requests.Response:
         """With `once`, it is not repeated if the site may have acted on it."""

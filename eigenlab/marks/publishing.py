@@ -53,7 +53,7 @@ class Publisher:
         self._wanted: dict[str, LmsMark] = {}
         self.plan = Publication(f"{self._theirs.name!r} in {self._lms}")
         self._refuse_if_unfit()
-        owners = ((standings.people.owner_of(entry.person), entry) for entry in listing.entries)
+        owners = [(standings.people.owner_of(entry.person), entry) for entry in listing.entries]
         self._entries = {student: entry for student, entry in owners if student}
         with transaction(listing.course) as db:
             rows = db.execute(select(published).filter_by(assignment=self._theirs.ours))
@@ -69,9 +69,7 @@ class Publisher:
         plan.warnings += standings.warnings
         if flagged := [s for s in standings.students if s.attention and s.student in going]:
             plan.warnings.append(f"`eigenlab status` has something to look at for {some(flagged)}.")
-        if strangers := sum(
-            bool(e.uploads) for e in listing.entries if e not in self._entries.values()
-        ):
+        if strangers := sum(bool(entry.uploads) for student, entry in owners if not student):
             plan.warnings.append(f"{strangers} students' hand-ins have not been collected.")
 
     def _refuse_if_unfit(self) -> None:
@@ -133,6 +131,8 @@ class Publisher:
             return _UNFINISHED[standing.status]
         if standing.status == Status.MISSING:
             return ""
+        if any(stored) and not entry.uploads:
+            return "the hand-in has been removed there; remove it from submitted/ too"
         known = policy.records.get(standing.student, LmsRecord())
         now = self._listing.record_of(entry)
         is_ours = now.is_excused and standing.status == Status.EXCUSED

@@ -34,7 +34,7 @@ def write_feedback_zip(standings: Standings, pages: dict[str, list[Path]]) -> li
     target = course.step_folder("feedback") / f"{assignment}.zip"
     if not sent:
         remove(target)
-        return ["There is no zip: the work did not come from a system that takes feedback in bulk."]
+        return ["There is no zip: the work came from no download of a system that takes one."]
     writer = FeedbackWriter(standings)
     with replacing(target) as new, zipfile.ZipFile(new, "w", zipfile.ZIP_DEFLATED) as archive:
         for owner, members in sent.items():
