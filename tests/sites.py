@@ -164,7 +164,8 @@ class Moodle(Server):
         return self._listed("userflags", [v for k, v in self.flags.items() if k[0] == task["id"]])
 
     def get_grades(self, task, user, form):
-        latest = [(task["id"], u, len(self._attempts(task, u)) - 1) for u in IDS.values()]
+        rows = [self.work.get((task["id"], (user, 0)), [])[-1:] for user in IDS.values()]
+        latest = [(task["id"], row["userid"], row["attemptnumber"]) for row in sum(rows, [])]
         return self._listed("grades", [self.grades[k]["grade"] for k in latest if k in self.grades])
 
     def get_submissions(self, task, user, form):
@@ -181,8 +182,8 @@ class Moodle(Server):
         state = self._flags(task, user)["workflowstate"] if task["markingworkflow"] else "graded"
         status = {"lastattempt": {"gradingstatus": state or "notmarked"}}
         if state in ("graded", "released"):
-            plugins = self._grade(task, user, latest["attemptnumber"])["plugins"]
-            status["feedback"] = {"plugins": [*plugins.values()]}
+            given = self._grade(task, user, latest["attemptnumber"])
+            status["feedback"] = given | {"plugins": [*given["plugins"].values()]}
         for number, attempt in enumerate(earlier):
             given = self._grade(task, user, number)
             past = {"attemptnumber": number, "submission": attempt, "grade": given["grade"]}
@@ -222,6 +223,8 @@ class Moodle(Server):
         attempt["status"] = "draft" if task["submissiondrafts"] else "submitted"
         attempt["timemodified"] = int(time.time())
         attempt["plugins"] = self._stored(form["plugindata[files_filemanager]"])
+        for member in (m for m in TEAMS if task["teamsubmission"] and TEAMS[m] == TEAMS[user]):
+            self._attempts(task | {"teamsubmission": 0}, member)  # an empty row of their own
         return []
 
     def submit_for_grading(self, task, user, form):

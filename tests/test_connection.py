@@ -151,6 +151,17 @@ def test_a_student_whose_name_and_address_change_is_the_same_student(offline, mo
     assert "1 unchanged" in offline.ok("collect") and offline.standings()["zoe"].name == "Zo Other"
 
 
+def test_a_member_who_joined_their_group_later_has_their_mark_read(offline, moodle):
+    course = moodle.people.use("Groups")
+    moodle.people.hand_in(0)
+    del moodle.work[3, (12, 0)]
+    moodle.people.edit(1, {"grade": 12})
+    course.collect("hw")
+    marked(offline)
+    assert course.publish("hw").changed == {"ben": "12 there, and 100 here"}
+    assert course.publish("hw", confirm=True, overwrite=True).failed == {}
+
+
 def test_what_moodle_would_drop_or_charge_for_is_not_sent(offline, moodle):
     offline.ok("collect")
     marked(offline)

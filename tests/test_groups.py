@@ -78,6 +78,7 @@ def test_moodles_default_group_shares_its_folder(quick):
     )
     collect(quick, {"Default group_assignsubmission_file/work.ipynb": quick.filled()}, sheet)
     assert len(quick.store_verdicts()) == 1 and scores(quick) == {"zoe": 6, "abe": 6}
+    assert "There is no zip" in quick.ok("feedback")  # Moodle would pass over their folder
 
 
 def test_a_moodle_group_that_is_not_known_goes_to_no_one(quick):

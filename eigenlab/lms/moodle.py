@@ -85,10 +85,17 @@ class MoodleSite(Site):
                 if owner[1] or not settings["preventsubmissionnotingroup"]:
                     entry.group, entry.group_id = user.get("groupname", "Default group"), owner[1]
             attempts = [latest[owner]] if owner in latest else []
-            if attempts and attempts[0]["attemptnumber"]:
-                for earlier in self._status(assignment, entry).get("previousattempts", []):
+            # The lists have only latest attempts, and no mark for one who joined their group later.
+            if attempts and (attempts[0]["attemptnumber"] or (entry.user, 0) not in latest):
+                status = self._status(assignment, entry)
+                if grade := status.get("feedback", {}).get("grade"):
+                    grades[entry.user, grade["attemptnumber"]] = grade
+                for earlier in status.get("previousattempts", []):
                     attempts.insert(0, earlier["submission"])
                     grades[entry.user, earlier["attemptnumber"]] = earlier.get("grade")
+                is_unseen = assignment.is_blind or _is_unreleased(settings, status)
+                if is_unseen and (entry.user, 0) not in latest:
+                    entry.fixed_by = "Moodle hides this member's mark until it is released"
             for attempt in attempts:
                 if files := _files(attempt["plugins"]):
                     time = datetime.fromtimestamp(attempt["timemodified"], UTC)
@@ -159,8 +166,7 @@ class MoodleSite(Site):
         for earlier in status.get("previousattempts", []):
             if earlier["attemptnumber"] == entry.attempt:
                 plugins = earlier.get("feedbackplugins", [])
-        is_released = status.get("lastattempt", {}).get("gradingstatus") == "released"
-        return _files(plugins), is_released or not self._settings[assignment.id]["markingworkflow"]
+        return _files(plugins), not _is_unreleased(self._settings[assignment.id], status)
 
     def _status(self, assignment: Assignment, entry: Entry) -> Any:
         who = {"assignid": self._settings[assignment.id]["id"], "userid": entry.user}
@@ -208,6 +214,11 @@ def _assignment(settings: dict[str, Any]) -> Assignment:
     if ("assignfeedback", "file") not in {(c["subtype"], c["plugin"]) for c in settings["configs"]}:
         found.takes_no_pages = 'the feedback type "Feedback files" is off'
     return found
+
+
+def _is_unreleased(settings: dict[str, Any], status: dict[str, Any]) -> bool:
+    state = status.get("lastattempt", {}).get("gradingstatus")
+    return bool(settings["markingworkflow"]) and state != "released"
 
 
 def _person(user: dict[str, Any], number: int | None, assignment: Assignment) -> Person:
@@ -268,7 +279,8 @@ class Moodle(System):
             person = person_with(ids, *split_name(name))
             if name == "Participant" or (" " not in name and sharing[name] > 1):
                 person = person_with(ids, wanted=f"participant-{found['user']}")
-            deliveries.append(file := Delivery(person, member, found["file"], "", found["prefix"]))
+            prefix = found["prefix"] if found["user"] else ""  # Moodle takes none back without it
+            deliveries.append(file := Delivery(person, member, found["file"], "", prefix))
             file.group, file.is_for_group = group, is_for_group
         return deliveries
 

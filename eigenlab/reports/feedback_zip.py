@@ -57,7 +57,7 @@ def write_feedback_zip(standings: Standings, pages: dict[str, list[Path]]) -> li
         )
     if without := [s.student for o in readers.keys() - sent for s in readers[o]]:
         names = ", ".join(sorted(without))
-        lines.append(f"Not in it, since no work of theirs came from {systems}: {names}.")
+        lines.append(f"Not in it, since {systems} has no name under which to take theirs: {names}.")
     return lines
 
 
