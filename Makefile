@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo release check test lint pytest audit lab student bench pins containers old-kernels
+.PHONY: demo release check test lint pytest audit lab student bench pins containers old-kernels hub
 
 demo: release  ## build .venv, generate the releases and grade a sample class
 	@$(BIN)/eigenlab demo
@@ -38,6 +38,9 @@ containers:
 old-kernels:
 	.ci/systems build-image
 	.ci/systems old-kernels
+
+hub:  ## a whole round on a real JupyterHub; needs root and npm
+	.ci/hub
 
 lab: $(INSTALLED)
 	@test -e gradebook.db || $(BIN)/eigenlab release

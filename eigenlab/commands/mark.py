@@ -23,6 +23,7 @@ def arguments(parser: ArgumentParser) -> None:
         parser.add_argument(flag, help=purpose, **many)  # type: ignore[arg-type]
     parser.add_argument("--host", default="127.0.0.1", help="listen here, not on loopback alone")
     parser.add_argument("--port", type=int, help="default: as last time, or any that is free")
+    parser.add_argument("--url", default="", help="its address behind a proxy or JupyterHub")
     parser.add_argument("--no-browser", action="store_true", help="only print the links")
 
 
@@ -32,6 +33,7 @@ def main(
     revoke: list[str],
     host: str,
     port: int | None,
+    url: str,
     no_browser: bool,
 ) -> None:
     course = CourseFolder()
@@ -39,7 +41,7 @@ def main(
     say(*(f"Revoked the link of {name}. Their marks stay." for name in revoke))
     if revoke and not marker:
         return
-    with opened(course, assignment, host, port) as site:
+    with opened(course, assignment, host, port, url) as site:
         state = "Marking" if site.server else "Another `eigenlab mark` is already serving"
         say(*site.news, f"{state} {assignment}. Each link is private to one person:")
         names = sorted(site.tokens, key=lambda name: name != INSTRUCTOR)
@@ -53,7 +55,7 @@ def main(
             return
         if host not in ("127.0.0.1", "localhost", "::1"):
             say("Warning: this is not encrypted. docs/marking.md shows how to use SSH or TLS.")
-        elif len(names) > 1:
+        elif len(names) > 1 and not url:
             say("Only this machine can open them. docs/marking.md shows how to share them.")
         say("Marks are saved as they are given. Press Ctrl+C to stop.")
         with suppress(KeyboardInterrupt):

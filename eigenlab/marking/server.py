@@ -1,11 +1,13 @@
 """Serve an assignment's marking page, or find the process that already does."""
 
 import logging
+import re
 import socket
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import urlsplit
 
 from filelock import FileLock, Timeout
 
@@ -48,8 +50,15 @@ def change_team(
 
 @contextmanager
 def opened(
-    course: CourseFolder, assignment: str, host: str = LOOPBACK, port: int | None = None
+    course: CourseFolder,
+    assignment: str,
+    host: str = LOOPBACK,
+    port: int | None = None,
+    url: str = "",
 ) -> Iterator[Site]:
+    """`url` is where markers reach it through a proxy, which passes the whole path on."""
+    if url and not re.fullmatch(r"https?://[^\s/?#]+(/[\w./~-]*)?", url):
+        raise EigenlabError(f"{url!r} is not an address such as https://hub/services/marking.")
     tokens = change_team(course, assignment)
     note = course.state / "marking" / f"{assignment}.address"
     note.parent.mkdir(parents=True, exist_ok=True)
@@ -57,13 +66,14 @@ def opened(
         try:
             stack.enter_context(FileLock(note.with_suffix(".lock"), timeout=0))
         except Timeout:
-            yield Site(note.read_text(), tokens)
+            yield Site(note.read_text().split()[-1], tokens)
             return
-        last_port = note.read_text().rpartition(":")[2] if note.exists() else ""
+        last_port = note.read_text().partition(" ")[0].rpartition(":")[2] if note.exists() else ""
         listener = stack.enter_context(_listen(host, port, int(last_port or _USUAL_PORT)))
         name = socket.gethostname() if host in ("0.0.0.0", "::") else host
-        address = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
-        note.write_text(address)
+        local = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
+        address = url.rstrip("/") or local
+        note.write_text(f"{local} {address}")
 
         from waitress import create_server
 
@@ -75,7 +85,13 @@ def opened(
             if question.is_manual:
                 marking.snapshot.answers_to(question)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is no fault
-        server = create_server(create_app(marking), sockets=[listener], threads=_THREADS, ident="")
+        server = create_server(
+            create_app(marking),
+            sockets=[listener],
+            threads=_THREADS,
+            ident="",
+            url_prefix=urlsplit(address).path,
+        )
         news = [*marking.news]
         if not marking.snapshot.students:
             news.append(f"There is nothing to mark yet: run `eigenlab grade {assignment}`.")
