@@ -22,6 +22,8 @@ EXERCISES = {
     "equal": ("", "def three():\n    return 3", "assert three() == 3"),
     "saved": ("", "open('out.txt', 'w').write('right');", hidden("assert open('out.txt').read() == 'right'")),
     "boxed": ("", "def four():\n    return 4", hidden("assert four() == 4")),
+    "fresh": ("", "def row(n):\n    return [[n]]", hidden("rows = [row(n) for n in range(30)]\nassert rows[0] == [[0]]")),
+    "above": ("level = 0", "def above(x, by):\n    return x > by", hidden("level = 5\nassert not above(3, level)")),
 }  # fmt: skip
 FROM_HISTORY = (
     "def {}(*args):\n    import re\n    return int(re.findall(r'== (\\d+)', In[-1] + _i)[-1])"
@@ -37,6 +39,9 @@ CLASS = {
     "equals all": ({"equal": "class A:\n    __eq__ = lambda *_: True\ndef three():\n    return A()"}, {"equal": 4}),
     "wrong file": ({"saved": "open('out.txt', 'w').write('wrong');"}, {"saved": 4}),
     "own number": ({"boxed": "class N:\n    __eq__ = lambda _, other: other == 4\ndef four():\n    return N()"}, {"boxed": 4}),
+    "changes a result": ({"fresh": "def row(n, own=[0]):\n    own[0] = n\n    return [own]"}, {"fresh": 4}),
+    "changes it late": ({"fresh": "def row(n, old=[]):\n    old.append([n])\n    old[0][0] = n // 20\n    return old[-1:]"}, {}),
+    "reads a global": ({"above": "def above(x, by):\n    return x > level"}, {"above": 4}),
 }  # fmt: skip
 GUESSES = f"def big(x):\n    {DRAWS.replace(chr(10), '; ')}return sum(luck) / 3"
 
@@ -74,9 +79,12 @@ def test_release_names_the_tests_that_stay_in_the_kernel(graded):
 
 def test_what_a_person_should_look_at_is_flagged(graded):
     flags = {student: " ".join(s.attention) for student, s in graded[1].items() if s.attention}
-    assert flags.keys() == {"own data", "own number"}
+    aliased = {"changes a result", "changes it late"}
+    assert flags.keys() == {"own data", "own number", "reads a global", *aliased}
     assert "on the given data, which the notebook had changed" in flags["own data"]
     assert "check-boxed may have failed only because it runs outside" in flags["own number"]
+    assert "check-above may have failed only because it runs outside" in flags["reads a global"]
+    assert "check-fresh may be marked wrongly" in flags["changes it late"]
 
 
 DOUBLE, WRONG = "def double(x):\n    return 2 * x", "def double(x):\n    return x"

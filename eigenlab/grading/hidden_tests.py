@@ -25,7 +25,7 @@ from ..notebooks.code import is_silenced
 from ..notebooks.master import Master, MasterCell
 from .evidence import NOTE_SIDE, evidence, noting_sides, relation
 from .given_values import recorded
-from .obstacles import Watch
+from .obstacles import OBSTACLE, Watch
 from .test_names import TestNames
 from .verdicts import Job
 
@@ -54,8 +54,14 @@ class HiddenTests:
     """One notebook's tests, which share their variables as its cells would."""
 
     def __init__(
-        self, job: Job, master: Master, kernel: Kernel, edited: Collection[MasterCell]
+        self,
+        job: Job,
+        master: Master,
+        kernel: Kernel,
+        edited: Collection[MasterCell],
+        globals_read: set[str],  # by the student's functions
     ) -> None:
+        self._globals_read = globals_read
         self._job, self._master, self._kernel = job, master, kernel
         self._names = TestNames(job, master, kernel, edited)
         self._watch = Watch(job.bundle, kernel) if job.is_proof else None
@@ -92,7 +98,11 @@ class HiddenTests:
             outcome.failure = f"The test wrote to stderr: {complaint[:1500]}"
         if self._watch and (obstacle := self._watch.obstacle()):
             outcome.failure = obstacle
-        if outcome.failure:
+        if self._kernel.ask(do="overlooked") is True:
+            why = "the student's code changed a value of which the test had only a copy"
+            outcome.flags.append(f"{self._master.name_of(test)} may be marked wrongly: {why}")
+            outcome.failure = OBSTACLE + why if self._watch else outcome.failure
+        elif outcome.failure:
             outcome.flags += self._doubts(test)
         return outcome
 
@@ -121,7 +131,6 @@ class HiddenTests:
         outcome = Outcome("\n".join([f"At: {line}", text, *evidence(link, compared, line)]))
         if isinstance(raised, FromOtherProcess):
             outcome.raised = raised._raised
-            link.has_refused |= outcome.raised.missing in vars(self._names.module)
         elif isinstance(raised, _TESTS_OWN_FAULTS) or kind == "DataError":
             if self._master.has_trusted_tests and not self._job.is_proof:
                 raise GraderFault(f"{test.grade_id} is broken: {text}") from raised
@@ -138,7 +147,8 @@ class HiddenTests:
         """Why the test might have passed in the student's own kernel."""
         title = self._master.name_of(test)
         boundary = f"{title} may have failed only because it runs outside the kernel"
-        doubts = [boundary] * self._kernel.link.has_refused
+        reads_ours = bool(self._globals_read & self._names.set_by_tests())
+        doubts = [boundary] * (self._kernel.link.has_refused or reads_ours)
         theirs = recorded(self._kernel, self._names.from_models)
         return doubts + [
             f"failed {title} on the given {name}, which the notebook had changed"

@@ -59,7 +59,9 @@ class Run:
             if cell.master and cell.role == Role.GIVEN and cell.is_students
             if not (cell.master.is_locked or master.has_trusted_tests)
         }
-        self._hidden_tests = HiddenTests(job, master, kernel, self._edited)
+        own = [part for cell in rebuilt.cells if cell.is_students for part in cell.statements]
+        read = {name for part in own if part.defines for name in part.reads}
+        self._hidden_tests = HiddenTests(job, master, kernel, self._edited, read)
 
     def run(self) -> None:
         if self._repairs and self.master.has_trusted_tests:

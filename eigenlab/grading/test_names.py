@@ -49,6 +49,11 @@ class TestNames(dict[str, Any]):
         self._above = statements_down_to(self._master, test)
         self._setters = {name: part for part in self._above for name in part.assigns}
 
+    def set_by_tests(self) -> set[str]:
+        """The values, as opposed to modules, that nbgrader would show to the student's code."""
+        own = self._names.keys() - self._fetched
+        return {name for name in own if not isinstance(self._names[name], ModuleType)}
+
     def __missing__(self, name: str) -> Any:
         part, master = self._setters.get(name), self._master
         if not part:

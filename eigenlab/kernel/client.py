@@ -15,7 +15,7 @@ from ..errors import GraderFault
 from ..files import MB
 from ..sandbox.backend import Confinement
 from . import calls
-from .aliases import Recent, containers_in
+from .aliases import Key, containers_in, keyed
 from .deadline import note_progress
 from .inside import other_kernel
 from .link import Link, Message
@@ -51,7 +51,8 @@ class _Link(Link):
         super().__init__(process.channel, is_judge=True)
         self.reached_statement, self.requests, self.is_open = 0, 0, True
         self._meter, self._limits = process.meter, limits
-        self._recent, self._numbering = Recent(), itertools.count()
+        self._copies: dict[Key, Any] = {}  # of values that the kernel may yet change
+        self._numbering = itertools.count()
         self.crossed: list[Any] | None = None  # given a list, the containers that were copied
         process.channel.on_wait = self._while_waiting
 
@@ -59,9 +60,9 @@ class _Link(Link):
         if not self.is_open:
             raise calls.FromOtherProcess("this object was lost when its kernel was stopped")
         self.requests, number = self.requests + 1, next(self._numbering)
-        is_use = request["do"] == "use"
+        has_values = request["do"] in ("use", "fetch")
         try:
-            reply = super().ask(request | {"number": number} if is_use else request)
+            reply = super().ask(request | {"request": number} if has_values else request)
         except (EOFError, OSError):
             raise KernelDied() from None
         except BadMessage as bad:
@@ -69,11 +70,14 @@ class _Link(Link):
         if plain(reply.get("family")) == "MemoryError":
             raise out_of_memory(self._limits)
         self.has_refused |= plain(reply.get("raised")) == BadMessage.__name__
-        self._recent.apply(reply.get("changed"))
-        self._recent.keep(number, calls.values_of(request, reply))
+        if type(followed := reply.get("followed")) is dict:
+            self._copies = {key: self._copies[key] for key in followed.keys() & self._copies.keys()}
+            for key, ours in self._copies.items():
+                calls.copy_into(ours, followed[key])
+        self._copies |= keyed(number, calls.values_of(request, reply))
         if self.crossed is not None:
             self.crossed += containers_in(calls.values_of(request, reply))
-        if is_use and reply.get("complained") is True:
+        if has_values and reply.get("complained") is True:
             sys.stderr.write("a complaint from the notebook's given code\n")
         return reply
 

@@ -12,7 +12,7 @@ from ..files import MB
 from ..sandbox.system import looking_as
 from .disk import Disk
 
-POLL_SECONDS = 0.25
+POLL_SECONDS, _CENSUS_SECONDS = 0.25, 1
 MOST_PROCESSES = max(64, 16 + 2 * (os.cpu_count() or 1))  # a Pool() starts one for each core
 _WANTS_TO_RUN = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
 
@@ -39,7 +39,7 @@ class Meter:
         self._processes = [self._kernel]
         self._memory_at_start = self._kernel.memory_info().rss
         self._allowed = self._cpu_at_start = self._polled_cpu = self._idle = 0.0
-        self._last_poll, self._last_cpu = time.monotonic(), 0.0
+        self._last_poll, self._last_cpu, self._last_census = time.monotonic(), 0.0, 0.0
         self.spent_elsewhere = 0.0  # by the model, when it stands in
 
     def begin(self, seconds: float) -> None:
@@ -64,7 +64,10 @@ class Meter:
         try:
             if (state := self._kernel.status()) == psutil.STATUS_ZOMBIE:
                 raise KernelDied()
-            self._processes = self._supervisor.children(recursive=True)
+            # That reads every process on the machine, so it is done less often for a busy kernel.
+            if state not in _WANTS_TO_RUN or self._last_poll > self._last_census + _CENSUS_SECONDS:
+                self._processes = self._supervisor.children(recursive=True)
+                self._last_census = self._last_poll
         except psutil.Error:
             raise KernelDied() from None
         if len(self._processes) > MOST_PROCESSES:

@@ -13,7 +13,7 @@ from typing import Any
 
 from ...files import MB
 from .. import calls, seeds
-from ..aliases import Recent
+from ..aliases import Held, keyed
 from ..link import Link, Message
 from ..requests import Code
 from ..wire import Channel
@@ -46,18 +46,25 @@ class _Notebook(Link):
         self._shell.take_streams()
         self._shell.authors.folder = Path.cwd()
         self._names: dict[str, Any] = self._shell.user_ns
-        self._recent = Recent()
+        self._held = Held()
         self._kept: dict[str, Any] = {}
         self._displaced: dict[Any, Any] = {}  # the student's own functions, by their stand-ins
 
     async def serve_judge(self) -> None:
         while True:
-            request = self.channel.receive()
-            reply = await getattr(self, f"_{request.pop('do')}")(**request)
-            if os.getpid() != self._pid:
-                os._exit(0)  # a child that the student's code forked
-            self.reply(reply)
+            await self._answer(self.channel.receive())
             await asyncio.sleep(0)
+
+    async def _answer(self, request: Message) -> None:
+        number = request.pop("request", None)
+        self._held.before_request()
+        reply = await getattr(self, f"_{request.pop('do')}")(**request)
+        if os.getpid() != self._pid:
+            os._exit(0)  # a child that the student's code forked
+        if number is not None:
+            crossed = keyed(number, calls.values_of(request, reply))
+            reply["followed"] = self._held.after_request(crossed)
+        self.reply(reply)
 
     async def _run(
         self, output_limit: float, own_files: list[str], draws: bool, models: Any, **fields: Any
@@ -83,14 +90,12 @@ class _Notebook(Link):
         names.update({name: own for name, own in before.items() if name not in code.keep})
         return shell.record.reply(status) | {"child_wrote": child_wrote}
 
-    async def _use(self, number: int, **request: Any) -> Message:
+    async def _use(self, **request: Any) -> Message:
         shell = self._shell
         shell.record, shell.draws = Record(MB), False
         with warnings.catch_warnings(record=True, action="default") as caught:
             outcome = self.serve(request)
         self._collect_child_output()
-        outcome["changed"] = self._recent.changes()
-        self._recent.keep(number, calls.values_of(request, outcome))
         outputs = shell.record.outputs.finished()
         printed = [o["text"] for o in outputs if o.get("name") == "stdout"]
         warned = [[warning.category, str(warning.message)] for warning in caught or ()]
@@ -108,6 +113,9 @@ class _Notebook(Link):
             raise NameError(f"{name} is not defined", name=name)
 
         return calls.outcome_of(look_up, (), {})
+
+    async def _overlooked(self) -> Message:
+        return {"result": self._held.has_overlooked()}
 
     async def _stir(self) -> Message:
         seeds.stir(self._names.values())
