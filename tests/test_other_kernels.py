@@ -83,6 +83,7 @@ def test_a_second_python_gives_nbgraders_marks(python_template, tmp_path):
     assert automatic_marks(room.root, "hw") == plain_course(room, tmp_path / "plain")
     assert "only by writing to stderr" in room.ok("status")
     assert "hidden tests run in the student's kernel" in room.ok("release")
+    assert "the kernel course-env" in room.refuses("gradescope", "--output", "autograder.zip")
 
 
 def test_it_has_the_same_sandbox_limits_and_seeds(python_template, tmp_path):

@@ -22,6 +22,7 @@ from ..course.released import Released
 from ..course.settings import CONFIG_FILE
 from ..errors import EigenlabError
 from ..files import AnyPath, files_under, replacing, write_files
+from ..grading.remote import other_kernels
 from ..version import __version__
 from .run import BUNDLE, SETTINGS
 
@@ -50,7 +51,11 @@ def pack(
     course.refuse_as_output(output := Path(output))
     with course.lock(course.require(assignment)), tempfile.TemporaryDirectory() as temporary:
         released, folder = Released.load(course, assignment), Path(temporary)
-        (bundle := with_plans(course, released.bundle())).write(folder / BUNDLE)
+        bundle = released.bundle()
+        needs = [f"the kernel {other.name}" for other in other_kernels(bundle).values() if other]
+        for need in [*needs, *(f"{path}, from c.Sandbox.readable" for path in bundle.readable)]:
+            raise EigenlabError(f"{assignment} needs {need}, which Gradescope would not have.")
+        (bundle := with_plans(course, bundle)).write(folder / BUNDLE)
         pins, warnings = _pins(bundle)
         texts = {
             "requirements.txt": "".join(f"{pin}\n" for pin in pins),

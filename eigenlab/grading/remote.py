@@ -61,6 +61,9 @@ def last_resort_seconds(job: Job) -> float:
 
 def judge_here(job: Job, backend: str) -> Verdict:
     """`backend` is the canary's choice."""
+    for folder in job.bundle.readable:
+        if not Path(folder).is_dir():
+            raise GraderFault(f"the machine that was to run it has no folder {folder}")
     job = replace(job, backend=backend, others=other_kernels(job.bundle))
     return pool.run(judge, job, seconds=last_resort_seconds(job))
 
