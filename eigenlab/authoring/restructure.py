@@ -6,18 +6,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from nbgrader import api
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, select, update
+from sqlalchemy.orm import Session
 
 from ..course import tables
-from ..marks.standings import CellName, cell_query
+from ..marks.records import given_by_hand
+from ..marks.standing import CellName
 from ..notebooks.master import Master, MasterCell
 from ..notebooks.revisions import earlier_notebooks, predecessors
 
-_KINDS = {
-    "grade": (api.GradeCell, "GradeCell"),
-    "solution": (api.SolutionCell, "SolutionCell"),
-    "task": (api.TaskCell, "TaskCell"),
-}
+_KINDS = {"grade": api.GradeCell, "solution": api.SolutionCell, "task": api.TaskCell}
+Rows = dict[tuple[str, str], api.BaseCell]  # by their kinds and new names
 
 
 @dataclass
@@ -47,91 +46,64 @@ class Changes:
 
 
 def marks_to_drop(db: Connection, assignment: str, changes: Changes) -> list[list[Any]]:
-    """The student, notebook, cell, mark, extra credit and comment of each that loses its cell."""
-    grades, comments = tables.grades.c, tables.comments.c
-    rows: dict[tuple[str, str, str], list[Any]] = {}
-    for student, notebook, cell, mark, extra in db.execute(
-        cell_query(tables.grades, assignment, grades.manual_score, grades.extra_credit)
-    ):
-        if (mark is not None or extra) and not changes.keeps((notebook, cell), "grade", "task"):
-            rows[student, notebook, cell] = [mark, extra, None]
-    for student, notebook, cell, text in db.execute(
-        cell_query(tables.comments, assignment, comments.manual_comment)
-    ):
-        if text and not changes.keeps((notebook, cell), "solution", "task"):
-            rows.setdefault((student, notebook, cell), [None] * 3)[2] = text
-    return [[*name, *values] for name, values in sorted(rows.items())]
+    """What was given by hand and loses its cell, in rows with the columns BY_HAND."""
+    rows: list[list[Any]] = given_by_hand(db, assignment)
+    return [
+        [student, *name, mark, extra, comment]
+        for student, *name, mark, extra, comment in rows
+        if (comment and not changes.keeps(tuple(name), "solution", "task"))
+        or ((mark is not None or extra) and not changes.keeps(tuple(name), "grade", "task"))
+    ]
 
 
 def restructure(
     db: Connection, course_id: str, assignment: str, changes: Changes, new: Sequence[Master]
 ) -> None:
     """Write the rows that nbgrader would. It refuses to add a cell once there are hand-ins."""
-    if not (owner := db.scalar(select(tables.assignments.c.id).filter_by(name=assignment))):
-        course = db.scalar(select(api.Course.__table__.c.id).filter_by(id=course_id))
-        if course is None:
-            db.execute(insert(api.Course.__table__).values(id=course_id))
-        owner = api.new_uuid()
-        db.execute(
-            insert(api.Assignment.__table__).values(id=owner, name=assignment, course_id=course_id)
-        )
-    present = db.scalars(select(tables.notebooks.c.name).filter_by(assignment_id=owner))
-    masters = {master.name: master for master in new}
-    for name in masters.keys() - {changes.notebooks.get(name, name) for name in present}:
-        db.execute(insert(tables.notebooks).values(name=name, assignment_id=owner))
-    for row in db.execute(select(tables.notebooks).filter_by(assignment_id=owner)).all():
-        name = changes.notebooks.get(row.name, row.name)
-        _set_cells(db, row.id, row.name, changes, masters.get(name))
-        stored = {"assignment": assignment, "notebook": row.name}
-        if name in masters:
-            kernel = json.dumps(masters[name].metadata.get("kernelspec", {}))
-            this = update(api.Notebook.__table__).filter_by(id=row.id)
-            db.execute(this.values(name=name, kernelspec=kernel))
-            db.execute(update(tables.masters).filter_by(**stored).values(notebook=name))
-        else:
+    with Session(db) as session:
+        if not (owner := session.scalar(select(api.Assignment).filter_by(name=assignment))):
+            session.merge(api.Course(id=course_id))
+            session.add(owner := api.Assignment(assignment, course_id=course_id))
+        present = {changes.notebooks.get(row.name): row for row in owner.notebooks}
+        for row in (row for row in owner.notebooks if row.name not in changes.notebooks):
+            _remove_cells(session, row, changes)
             db.execute(delete(tables.submitted_notebooks).filter_by(notebook_id=row.id))
-            db.execute(delete(tables.notebooks).filter_by(id=row.id))
-            db.execute(delete(tables.masters).filter_by(**stored))
+            db.execute(delete(tables.masters).filter_by(assignment=assignment, notebook=row.name))
+            session.delete(row)
+        for master in new:
+            row = present.get(master.name) or api.Notebook(name=master.name, assignment=owner)
+            session.add(row)
+            _set_cells(session, row, _remove_cells(session, row, changes), master)
+            stored = update(tables.masters).filter_by(assignment=assignment, notebook=row.name)
+            db.execute(stored.values(notebook=master.name))
+            row.name, row.kernelspec = (
+                master.name,
+                json.dumps(master.metadata.get("kernelspec", {})),
+            )
+        session.flush()
 
 
-def _set_cells(
-    db: Connection, notebook_id: str, notebook: str, changes: Changes, master: Master | None
-) -> None:
-    cells, sources = master.cells if master else [], api.SourceCell.__table__
-    for kind, (model, type_name) in _KINDS.items():
-        wanted = {cell.grade_id: cell for cell in cells if cell.nbgrader.get(kind)}
-        mine = select(tables.cells).filter_by(notebook_id=notebook_id, type=type_name)
-        renames = {}
-        for row in db.execute(mine).all():
-            name = changes.renamed.get((notebook, row.name), (notebook, row.name))[1]
-            if (
-                changes.keeps((notebook, row.name), kind) or notebook not in changes.notebooks
-            ) and name in wanted:
-                renames[row.id] = wanted.pop(name)
+def _remove_cells(session: Session, notebook: api.Notebook, changes: Changes) -> Rows:
+    """Return those that stay."""
+    kept = {}
+    for kind, model in _KINDS.items():
+        for row in session.scalars(select(model).filter_by(notebook=notebook)).all():
+            if changes.keeps(name := (notebook.name, row.name), kind):
+                kept[kind, changes.kept[name][2].grade_id] = row
                 continue
             for table in (tables.grades, tables.comments):
-                db.execute(delete(table).filter_by(cell_id=row.id))
-            for table in (model.__table__, tables.cells):
-                db.execute(delete(table).filter_by(id=row.id))
-        for cell in wanted.values():
-            renames[key := api.new_uuid()] = cell
-            base = {"id": key, "name": cell.grade_id, "notebook_id": notebook_id, "type": type_name}
-            worth = {"max_score": 0, "cell_type": "code"} if kind != "solution" else {}
-            db.execute(insert(tables.cells), base)
-            db.execute(insert(model.__table__), {"id": key, **worth})
-        for key, cell in renames.items():
-            db.execute(update(tables.cells).filter_by(id=key).values(name=cell.grade_id))
-            if kind != "solution":
-                worth = {"max_score": cell.points, "cell_type": cell.cell_type}
-                db.execute(update(model.__table__).filter_by(id=key).values(worth))
-    db.execute(delete(sources).filter_by(notebook_id=notebook_id))  # no mark refers to these
-    for cell in cells:
-        flags = cell.nbgrader
-        if any(map(flags.get, ("grade", "solution", "task", "locked"))):
-            source: dict[str, Any] = {
-                "name": cell.grade_id,
-                "cell_type": cell.cell_type,
-                "source": cell.graded,
-            }
-            source |= {"locked": cell.is_locked, "checksum": flags.get("checksum")}
-            db.execute(insert(sources).values(notebook_id=notebook_id, **source))
+                session.execute(delete(table).filter_by(cell_id=row.id))
+            session.delete(row)
+    session.execute(delete(api.SourceCell).filter_by(notebook_id=notebook.id))  # no mark needs them
+    return kept
+
+
+def _set_cells(session: Session, notebook: api.Notebook, kept: Rows, master: Master) -> None:
+    for cell in master.cells:
+        flags, own = cell.nbgrader, {"name": cell.grade_id, "cell_type": cell.cell_type}
+        for kind in filter(flags.get, _KINDS):
+            session.add(row := kept.get((kind, cell.grade_id)) or _KINDS[kind](notebook=notebook))
+            row.name, row.max_score, row.cell_type = cell.grade_id, cell.points, cell.cell_type
+        if any(map(flags.get, (*_KINDS, "locked"))):
+            text = {"source": cell.graded, "checksum": flags.get("checksum")}
+            session.add(api.SourceCell(notebook=notebook, locked=cell.is_locked, **own, **text))

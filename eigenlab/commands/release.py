@@ -26,10 +26,10 @@ from ..course.released import save_master
 from ..errors import EigenlabError
 from ..files import files_under, remove, replacing
 from ..marks.export import write_sheet
+from ..marks.moves import DROPPED_FOLDER
+from ..marks.records import BY_HAND
 from ..notebooks.master import Master
 from ._shared import add_assignment, say, short
-
-_DROPPED_FOLDER = "dropped-marks"
 
 
 @dataclass
@@ -79,8 +79,8 @@ def release(
         bundle, masters, given = staged.bundle, staged.bundle.masters, handout(course, staged)
         with transaction(course) as db:
             earlier = _stored_masters(db, assignment)
-            changes = Changes.between(earlier, masters)
-            if earlier and not drop_marks:
+            changes = Changes.between(earlier or masters, masters)  # nbgrader's rows go by name
+            if not drop_marks:
                 _refuse_to_drop(db, assignment, changes)
         warnings = _stale_text(course, bundle, earlier)
         if (proof := prove(course, bundle)).problem and not unproved:
@@ -127,7 +127,7 @@ def _refuse_to_drop(db: Connection, assignment: str, changes: Changes) -> None:
         raise EigenlabError(
             f"{assignment} was not released: removing {cells} would drop {len(rows)} marks or "
             f"comments given by hand. --drop-marks goes ahead, and keeps a copy "
-            f"in {_DROPPED_FOLDER}/."
+            f"in {DROPPED_FOLDER}/."
         )
 
 
@@ -140,10 +140,9 @@ def _change_gradebook(
     rescale: bool,
 ) -> list[str]:
     notes = []
-    if _stored_masters(db, assignment) and (rows := marks_to_drop(db, assignment, changes)):
-        copy = Path(_DROPPED_FOLDER, f"{assignment}-{datetime.now():%Y-%m-%d-%H%M%S}.csv")
-        header = ["student", "notebook", "cell", "mark", "extra_credit", "comment"]
-        write_sheet(course.root / copy, header, rows)
+    if rows := marks_to_drop(db, assignment, changes):
+        copy = Path(DROPPED_FOLDER, f"{assignment}-{datetime.now():%Y-%m-%d-%H%M%S}.csv")
+        write_sheet(course.root / copy, BY_HAND, rows)
         notes.append(f"{len(rows)} marks or comments given by hand were dropped; {copy} has them.")
     restructure(db, course.directory.course_id, assignment, changes, masters)
     if count := revise_marks(course, db, assignment, changes, rescale):

@@ -1,6 +1,6 @@
 """Find, hand over or delete the gradebook's rows on one student, in nbgrader's tables and ours."""
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, select, true, update
 
 from ..course import tables
 from .export import Cell
@@ -49,13 +49,13 @@ def hand_over(db: Connection, assignment: str, old: str, new: str) -> None:
             db.execute(update(table).where(condition).values({column: new}))
 
 
-def given_by_hand(db: Connection, assignment: str, student: str) -> list[list[Cell]]:
-    """Rows with the columns BY_HAND."""
+def given_by_hand(db: Connection, assignment: str, student: str = "") -> list[list[Cell]]:
+    """Rows with the columns BY_HAND, for one student or for all."""
     grade, comment = tables.grades.c, tables.comments.c
-    theirs = tables.submissions.c.student_id == student
+    theirs = tables.submissions.c.student_id == student if student else true()
     marks = cell_query(tables.grades, assignment, grade.manual_score, grade.extra_credit)
     texts = cell_query(tables.comments, assignment, comment.manual_comment)
-    rows: list[list[Cell]] = [
-        [*row, ""] for row in db.execute(marks.where(theirs)) if row[3] is not None or row[4]
-    ]
-    return rows + [[*r[:3], None, None, r[3]] for r in db.execute(texts.where(theirs)) if r[3]]
+    rows = {r[:3]: [*r, None] for r in db.execute(marks.where(theirs)) if r[3] is not None or r[4]}
+    for row in db.execute(texts.where(theirs, comment.manual_comment != "")):
+        rows.setdefault(row[:3], [*row[:3], None, None, None])[-1] = row[3]
+    return [rows[name] for name in sorted(rows)]
