@@ -132,3 +132,6 @@ def test_a_refused_setting_changes_nothing_and_a_lost_cell_is_named(plain):
         db.execute("update base_cell set name = 'gone' where name = 'test_double'")
     status, output = eigenlab(plain.root, "init", ".")
     assert status == 1 and "hw was not taken over: neither release/ nor source/" in output
+    with sqlite3.connect(plain.root / "gradebook.db") as db:
+        db.executescript("drop table eigenlab_master; alter table student drop lms_user_id")
+    assert "Run `nbgrader db upgrade`" in eigenlab(plain.root, "init", ".")[1]

@@ -16,6 +16,7 @@ from ..course import tables
 from ..course.database import changing, transaction
 from ..course.folder import CourseFolder
 from ..course.journal import Change
+from ..course.template import COPIES
 from ..errors import EigenlabError
 from ..files import MB, files_under
 from ..intake.adjustments import adjustments_sheet
@@ -167,8 +168,9 @@ class _Search:
         return sorted(
             path.name
             for path in set(self._course.root.iterdir()) - {sheet.path for sheet in self._sheets}
-            if path.is_file()
+            if path.is_file() or path.name == COPIES
             if path.suffix in (".zip", ".xls", ".xlsx")
+            or path.name == COPIES
             or (path.suffix in (".csv", ".tsv", ".txt", ".html") and self._is_mentioned(path))
         )
 

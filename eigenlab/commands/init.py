@@ -12,14 +12,12 @@ from ..course import tables
 from ..course.database import transaction
 from ..course.folder import CourseFolder
 from ..course.settings import CONFIG_FILE
-from ..course.template import FILES, FOLDERS, TEMPLATE, copy_course, join_settings
+from ..course.template import COPIES, FILES, FOLDERS, TEMPLATE, copy_course, join_settings
 from ..course.upgrade import name_utc, zoneless_times
 from ..errors import EigenlabError
 from ..files import AnyPath, copy_files, files_under
 from . import Course
 from ._shared import say
-
-COPIES = "before-eigenlab"
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -76,7 +74,7 @@ def _is_a_course(folder: Path) -> bool:
 def _move_in(here: Path) -> Iterator[str]:
     """It can be run again, and then does only what is left."""
     is_new = not (here / CONFIG_FILE).exists()
-    course, notes = join_settings(here, here / COPIES)
+    course, notes = join_settings(here)
     yield from notes
     book, times = course.gradebook_file, zoneless_times(course) if is_new else {}
     for path in [*times, *([book] if book and book.exists() and is_new else [])]:

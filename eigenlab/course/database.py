@@ -50,6 +50,7 @@ def _prepare(course: CourseFolder, engine: Engine) -> None:
     present = set(inspect(engine).get_table_names()) if not file or file.exists() else set()
     if tables.masters.name not in present:
         _refuse_if_lost(course)
+        _refuse_if_old(engine, present)
     version = _version(engine) if tables.formats.name in present else 1
     if version > FORMAT:
         raise EigenlabError(
@@ -84,6 +85,15 @@ def _create_nbgraders(course: CourseFolder, engine: Engine) -> None:
         Base.metadata.create_all(db)
         MigrationContext.configure(db).stamp(ScriptDirectory(ALEMBIC_DIR), "head")
     course.gradebook().close()
+
+
+def _refuse_if_old(engine: Engine, present: set[str]) -> None:
+    for table in (tables.assignments, tables.students, tables.notebooks, tables.grades):
+        columns = inspect(engine).get_columns(table.name) if table.name in present else []
+        if columns and set(table.c.keys()) - {column["name"] for column in columns}:
+            raise EigenlabError(
+                "The gradebook is from an older nbgrader. Run `nbgrader db upgrade`, and try again."
+            )
 
 
 def _refuse_if_lost(course: CourseFolder) -> None:

@@ -17,6 +17,7 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 TEMPLATE = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parent
 FOLDERS = ("source", "bank", "labkit", "data", "rubrics")
 _PROOFS = ".eigenlab/proofs"  # these spare an unchanged assignment from proving itself again
+COPIES = "before-eigenlab"  # of what moving in changed
 FILES = (NBGRADERS_FILE, ".gitignore", "autograded/README.md", CONFIG_FILE)
 
 # These belong to one term, or would tie the new course to the old one's folders and marks.
@@ -46,11 +47,11 @@ def copy_course(origin: Path, target: Path, settings: Path = TEMPLATE) -> None:
         )
 
 
-def join_settings(here: Path, copies: Path) -> tuple[CourseFolder, list[str]]:
+def join_settings(here: Path) -> tuple[CourseFolder, list[str]]:
     """Add our settings to nbgrader's, and say what changed. If they are refused, nothing does."""
     from .config import settings_files
 
-    ours, theirs, notes = here / CONFIG_FILE, here / NBGRADERS_FILE, []
+    ours, theirs, copies, notes = here / CONFIG_FILE, here / NBGRADERS_FILE, here / COPIES, []
     before = theirs.read_bytes() if theirs.exists() else b""
     found = settings_files(here).values()  # which refuses a file that cannot run
     text = _without(given := before.decode("utf-8-sig", "surrogateescape"), _OBSOLETE)
