@@ -149,7 +149,7 @@ def start_hub(stack, folder, marking_port):
     (private := folder / "hub").mkdir(0o700)
     (private / "hub.json").write_text(json.dumps(settings))
     log = stack.enter_context((private / "log").open("w"))
-    stack.push(lambda failed, *_: failed and print((private / "log").read_text()[-6000:]))
+    stack.push(lambda failed, *_: failed and print((private / "log").read_text()[-3000:]))
     hub = subprocess.Popen(["jupyterhub", "-f", "hub.json"], cwd=private, stdout=log, stderr=log)
     stack.enter_context(hub)
     stack.callback(hub.terminate)
@@ -214,11 +214,12 @@ def play(folder, hub, people, marking_port):
         student.ask("POST", "assignments/fetch_feedback", OWN)
         page = student.ok("cat hw/feedback/*/work.html")
         assert f"The work of {student.name}." in page and "secret_expectation" not in page
-        search = f"grep -rlsF -e secret_expectation -e 'The work of {other.name}.'"
+        # The brackets keep it from finding itself in the kernel's history.
+        search = f"grep -rls -e '[s]ecret_expectation' -e '[T]he work of {other.name}'"
         assert instructor.shell(f"{search} {folder}").strip()
         # The other's server, and the instructor's, may have left files in the temporary folder.
         left = f"$(find /tmp -maxdepth 1 -user {other.name} -o -user {instructor.name})"
-        assert not student.shell(f"{search} {folder} {left}").strip()
+        assert not (found := student.shell(f"{search} {folder} {left}").strip()), found
         for person in (other, instructor):
             headers = {"Authorization": f"token {student.token}"}
             assert requests.get(f"{person.url}/api/contents", headers=headers).status_code == 403

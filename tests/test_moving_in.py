@@ -40,6 +40,7 @@ def plain_template(tmp_path_factory):
     (root / "source/hw").mkdir(parents=True)
     (root / "nbgrader_config.py").write_text(SETTINGS)
     nbformat.write(small_notebook(False), root / "source/hw/work.ipynb")
+    room.edit_source('"name": "python3"', '"name": "python"')  # as nbgrader's quickstart has it
     room.edit_source("BEGIN HIDDEN TESTS", "SECRET FROM HERE")
     nbgrader(root, "generate_assignment hw")
     warns = RIGHT | {

@@ -5,7 +5,7 @@ import os
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -30,7 +30,8 @@ def inside(root: Path) -> Iterator[None]:
         with chdir(root):
             yield
     finally:
-        sys.path.remove(str(root))
+        with suppress(ValueError):  # a settings file may have tidied the list
+            sys.path.remove(str(root))
 
 
 class _Loader(NbGrader):

@@ -23,7 +23,7 @@ class OtherKernel:
 
 def other_kernel(name: str) -> OtherKernel | None:
     """None for this Python's kernel, by whatever name it is installed."""
-    if name in (OWN, ""):
+    if name in (OWN, "python", ""):  # jupyter_client takes "python" for its own, too
         return None
     from jupyter_client.kernelspec import KernelSpecManager
 
