@@ -8,3 +8,4 @@ from pathlib import Path
 ABSENT = str(Path(__file__).with_name("absent"))
 sys.path.insert(0, ABSENT)
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [ABSENT, os.environ.get("PYTHONPATH")]))
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each would compile the package again
