@@ -98,13 +98,9 @@ def export_all(course: CourseFolder, output: AnyPath) -> Totals:
             term.append(final_standings(Released.load(course, name)))
     if not term:
         raise EigenlabError("Nothing has been released yet, so there are no marks.")
-    totals = add_up(term, _weights(course))
-    write_totals(totals, output)
-    return totals
-
-
-def _weights(course: CourseFolder) -> dict[str, float]:
     weights = read_section(course.config, About).weights
     if unknown := weights.keys() - course.assignments():
         raise EigenlabError(f"c.Course.weights names {min(unknown)!r}, which is no assignment.")
-    return weights
+    totals = add_up(term, weights)
+    write_totals(totals, output)
+    return totals

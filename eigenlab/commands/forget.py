@@ -31,7 +31,7 @@ from ..intake.sheets import MOST_MB
 from ..lms.person import Person, kind_of, value_of
 from ..marks.lateness import LatePolicy
 from ..marks.moves import DROPPED_FOLDER, pass_on
-from ..marks.records import BY_HAND, ON_STUDENTS, count_rows, delete_rows, rows_on
+from ..marks.records import BY_HAND, ON_STUDENTS, delete_rows, rows_on
 from ..marks.standings import marked_by_hand
 from ..notebooks.receipts import receipt_in
 from ._shared import is_confirmed, say
@@ -157,11 +157,8 @@ class _Search:
             yield self._short(path) + "/" * path.is_dir(), partial(Change.clear, path=path)
 
     def gradebook(self) -> Step:
-        with transaction(self._course) as db:
-            counts = count_rows(db, rows_on(db, self._student))
         keys = self._people.students[self._student].keys
-        what = "in the gradebook: " + (", ".join(f"{t} ({n})" for t, n in counts.items()) or "none")
-        what += f"; known as {', '.join(keys)}" * bool(keys)
+        what = "their rows in the gradebook" + f", known as {', '.join(keys)}" * bool(keys)
         return what, lambda change: delete_rows(change.db, rows_on(change.db, self._student))
 
     def instructors_files(self) -> list[str]:

@@ -168,14 +168,10 @@ class Attempts:
             )
         if attempt.carried:
             notes.append(f"{', '.join(attempt.carried)} came with an earlier upload, and stays")
-        had = sum(".ipynb" in name.lower() for name in files_under(self.current))
         self.keep(self.current)
         # The same files may have been mended by hand, so they stay.
         (_write_receipt if is_same else _write)(self.current, system, attempt)
         amend_receipt(self.current, {HELD_BACK: False})
-        names = " ".join(files_under(self.current)).lower()
-        if names.count(".ipynb") < had and ".zip" not in names:
-            notes.append("the latest attempt has fewer notebooks than the last, kept in attempts/")
         return "; ".join(notes)
 
     def keep(self, folder: Path) -> Path:

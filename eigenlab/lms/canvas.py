@@ -1,7 +1,6 @@
 """Canvas: its API, its flat zip with user ids and no times, and its sheets of marks and groups."""
 
 import io
-import json
 import re
 import zipfile
 from collections import defaultdict
@@ -179,18 +178,12 @@ class Canvas(System):
             return handed_in, content.getvalue()
         if not handed_in.lower().endswith(".ipynb"):
             return name, page
-        shown = {
-            "output_type": "display_data",
-            "data": {"text/html": page.decode()},
-            "metadata": {},
-        }
-        cell: dict[str, object] = {"cell_type": "code", "source": "", "execution_count": None}
-        notebook = {
-            "cells": [cell | {"outputs": [shown], "metadata": {}}],
-            "nbformat": 4,
-            "nbformat_minor": 4,
-        }
-        return handed_in, json.dumps(notebook | {"metadata": {}}).encode()
+        from nbformat import v4  # slow to import
+
+        shown = v4.new_output("display_data", {"text/html": page.decode()})
+        return handed_in, v4.writes(
+            v4.new_notebook(cells=[v4.new_code_cell(outputs=[shown])])
+        ).encode()
 
     def owns(self, table: Table) -> bool:
         has = set(table.headings)

@@ -307,9 +307,6 @@ class Moodle(System):
     def only_column(self, table: Table) -> int | None:
         return _columns(table).get("grade")
 
-    def titles(self, table: Table) -> dict[int, str]:
-        return {} if (only := self.only_column(table)) is None else {only: table.header[only]}
-
     def maximum(self, table: Table, column: int, row: Row) -> str:
         if "\n" in (text := _cell(table, row, "maximum")) or "scale" in table.headings:
             raise table.error(

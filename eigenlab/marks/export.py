@@ -45,9 +45,8 @@ def notes_on(standing: Standing, points: float) -> list[str]:
 
 
 def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
-    content = sheet_bytes(path, [header, *rows])
     with replacing(path) as new:
-        new.write_bytes(content)
+        new.write_bytes(sheet_bytes(path, [header, *rows]))
 
 
 def sheet_bytes(path: Path, rows: Sequence[Sequence[Cell]]) -> bytes:

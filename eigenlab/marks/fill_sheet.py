@@ -136,7 +136,7 @@ def _refuse_if_unfinished(standings: Standings, excused: set[str]) -> None:
 
 
 def _find_column(roster: Roster, chosen: str | None, assignment: str) -> int:
-    if not chosen and (only := roster.lms.only_column(roster.table)) is not None:
+    if (only := roster.lms.only_column(roster.table)) is not None:
         return only
     header, name = roster.table.header, chosen or assignment
     titles = roster.lms.titles(roster.table)

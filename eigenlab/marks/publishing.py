@@ -123,7 +123,7 @@ class Publisher:
             plan.unchanged.append(student)
 
     def _not_ready(self, standing: Standing, entry: Entry) -> str:
-        assert (policy := self._standings.policy)
+        policy = self._standings.policy
         stored = self._listing.stored_uploads(policy.groups.with_partners(standing.student))
         if entry.uploads and entry.uploads[-1].id not in stored:
             return "has a hand-in that is not collected; run `eigenlab collect`"

@@ -1,6 +1,6 @@
 """Find, hand over or delete the gradebook's rows on one student, in nbgrader's tables and ours."""
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, select, true, update
+from sqlalchemy import ColumnElement, Connection, Table, delete, insert, select, true, update
 
 from ..course import tables
 from .export import Cell
@@ -28,11 +28,6 @@ def rows_on(db: Connection, student: str, assignment: str | None = None) -> Rows
         elif "assignment" in table.c and table is not tables.lms_records:  # not about the work
             rows.append((table, (table.c.student == student) & (table.c.assignment == assignment)))
     return rows if assignment else [*rows, (tables.students, tables.students.c.id == student)]
-
-
-def count_rows(db: Connection, rows: Rows) -> dict[str, int]:
-    counts = {t.name: db.scalar(select(func.count()).select_from(t).where(c)) for t, c in rows}
-    return {name: count for name, count in counts.items() if count}
 
 
 def delete_rows(db: Connection, rows: Rows) -> None:

@@ -18,7 +18,6 @@ class Status(StrEnum):
     EXCUSED = "excused"
 
 
-STATUSES = tuple(Status)
 CellName = tuple[str, str]  # the notebook and the grade_id
 
 

@@ -18,7 +18,6 @@ from ..intake.people import People
 from ..version import __version__
 from .lateness import LatePolicy
 from .remarks import adjust, describe_hand_in
-from .standing import STATUSES as STATUSES
 from .standing import CellName as CellName
 from .standing import Mark as Mark
 from .standing import Standing as Standing
@@ -33,7 +32,7 @@ class Standings:
     students: list[Standing]
     warnings: list[str]
     due: datetime | None
-    policy: LatePolicy | None = None
+    policy: LatePolicy
 
     def with_status(self, *statuses: str) -> list[Standing]:
         return [standing for standing in self.students if standing.status in statuses]
@@ -97,7 +96,7 @@ def read_standings(released: Released) -> Standings:
 def final_standings(released: Released) -> Standings:
     """For marks that go out, which a misspelt extension or adjustment would leave wrong."""
     standings = read_standings(released)
-    if standings.policy and (rows := standings.policy.unmatched):
+    if rows := standings.policy.unmatched:
         raise EigenlabError(
             f"{rows[0]} No marks go out until the name is corrected, the row is removed, or the "
             "student is enrolled, as by `collect --roster`."
@@ -171,7 +170,6 @@ def marked_by_hand(db: Connection, assignment: str) -> set[str]:
 
 def cell_query(table: Any, assignment: str, *columns: Any) -> Any:
     """Select the student, notebook and cell of each grade or comment, and then `columns`."""
-    table = getattr(table, "__table__", table)
     cells, notebooks, assignments = tables.cells, tables.notebooks, tables.assignments
     handed, submissions = tables.submitted_notebooks, tables.submissions
     return (

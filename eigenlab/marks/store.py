@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Engine, Table, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, Engine, Table, bindparam, delete, exists, insert, select, update
 
 from ..course import tables
 from ..course.database import KEY_FILE
@@ -78,30 +78,23 @@ class Store:
             self._assignment_id = db.scalar(
                 select(tables.assignments.c.id).filter_by(name=self._name)
             )
-            notebooks = select(tables.notebooks)
-            rows = db.execute(notebooks.filter_by(assignment_id=self._assignment_id))
-            self._notebook_ids = {row.name: row.id for row in rows}
-            cells = tables.cells
-            rows = db.execute(
-                select(cells).where(cells.c.notebook_id.in_(self._notebook_ids.values()))
-            )
-            self._cell_ids = {(row.notebook_id, row.name, row.type): row.id for row in rows}
+            notebooks = select(tables.notebooks).filter_by(assignment_id=self._assignment_id)
+            self._notebook_ids = {row.name: row.id for row in db.execute(notebooks)}
+            cells = db.execute(notebooks.join(tables.cells).with_only_columns(tables.cells))
+            self._cell_ids = {(row.notebook_id, row.name, row.type): row.id for row in cells}
 
     def results(self, student: str | None = None) -> dict[str, Result]:
         """The results whose marks are still in the gradebook, and the failures."""
-        query = select(tables.results).filter_by(assignment=self._name)
-        submitted = select(tables.submissions.c.student_id).filter_by(
-            assignment_id=self._assignment_id
+        theirs = tables.submissions.c.student_id == tables.results.c.student
+        has_marks = exists().where(
+            theirs, tables.submissions.c.assignment_id == self._assignment_id
         )
-        if student is not None:
-            query, submitted = (
-                query.filter_by(student=student),
-                submitted.filter_by(student_id=student),
-            )
+        query = select(tables.results).filter_by(assignment=self._name)
+        query = query.filter_by(student=student) if student else query
         with self._engine.connect() as db:
-            has_marks = set(db.scalars(submitted))
-            found = {row.student: msgspec.convert(row.result, Result) for row in db.execute(query)}
-        return {name: result for name, result in found.items() if name in has_marks or result.fault}
+            rows = db.execute(query.add_columns(has_marks.label("has_marks")))
+            kept = (row for row in rows if row.has_marks or row.result.get("fault"))
+            return {row.student: msgspec.convert(row.result, Result) for row in kept}
 
     def is_current(self, student: str, result: Result | None, key: str) -> bool:
         """Whether Eigenlab has graded this very work."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from .standings import STATUSES, Standing, Standings, Status
+from .standings import Standing, Standings, Status
 
 _MOST_LISTED = 12
 
@@ -29,7 +29,7 @@ def attention_list(standings: Standings) -> list[tuple[str, str]]:
 
 def summary(standings: Standings, everything: bool = False) -> Iterator[str]:
     name = standings.released.name
-    counts = [f"{n} {status}" for status in STATUSES if (n := len(standings.with_status(status)))]
+    counts = [f"{n} {status}" for status in Status if (n := len(standings.with_status(status)))]
     yield f"{name}: {', '.join(counts) or 'no students yet'}."
     if everything or len(standings.students) <= _MOST_LISTED:
         yield from marks_table(standings)

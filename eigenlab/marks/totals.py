@@ -96,5 +96,5 @@ def _mark(standings: Standings, standing: Standing, is_anonymous: bool) -> tuple
         return None, standing.status
     if is_anonymous:
         return None, "still anonymous"
-    due = standings.policy and standings.policy.due_for(standing.student)
+    due = standings.policy.due_for(standing.student)
     return (None, "not due yet") if due and due > datetime.now(UTC) else (0, _NOTHING)

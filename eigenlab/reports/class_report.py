@@ -9,7 +9,7 @@ from pathlib import Path
 from ..files import replacing
 from ..marking.earned import Earned, items_earned
 from ..marking.guides import Item
-from ..marks.standings import STATUSES, CellName, Standing, Standings
+from ..marks.standings import CellName, Standing, Standings, Status
 from ..marks.summary import attention_list
 from ..notebooks.master import Exercise
 from .pages import render
@@ -82,7 +82,7 @@ def write_report(standings: Standings, path: Path) -> None:
     page = render(
         "report.html.j2",
         released=released,
-        statuses={status: n for status in STATUSES if (n := len(standings.with_status(status)))},
+        statuses={status: n for status in Status if (n := len(standings.with_status(status)))},
         scores=scores,
         mean=statistics.fmean(scores) if scores else 0,
         median=statistics.median(scores) if scores else 0,
