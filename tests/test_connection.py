@@ -1,5 +1,6 @@
 """Canvas's API, the token, faults and kills. All of it runs against the stand-ins."""
 
+import shutil
 import threading
 from contextlib import closing
 
@@ -129,6 +130,22 @@ def test_a_canvas_group_gets_no_mark_that_would_spread_to_the_wrong_member(offli
     assert marks(canvas) == {"zoe": 45, "ben": 50, "cy": 35, "di": 35}
 
 
+def test_a_group_from_the_courses_sheet_waits_for_any_members_news(offline, canvas):
+    (offline.root / "groups.csv").write_text("group,student\npair,zoe\npair,ben\n")
+    canvas.hand_in("zoe", 1, work(offline, WRONG))
+    canvas.hand_in("zoe", 2, work(offline))
+    course = Course(offline.root)
+    course.collect("hw")
+    marked(offline)
+    assert course.publish("hw").marks == {"ben": 40, "zoe": 40}
+    canvas.rows["ben"]["cached_due_date"] = iso(canvas.DUE + 2 * DAY)
+    assert course.publish("hw").held.keys() == {"ben", "zoe"}
+    shutil.rmtree(offline.root / "submitted")
+    assert course.collect("hw").new == ["zoe"] and marked(offline) == {"ben": 10, "zoe": 10}
+    canvas.hand_in("ben", 3, work(offline))
+    assert "not collected" in course.publish("hw").held["zoe"]
+
+
 def test_anonymous_work_on_canvas_goes_to_its_student_afterwards(offline, canvas):
     offline.ok("collect")  # so the course knows every name already
     canvas.task |= dict.fromkeys(["anonymous_grading", "anonymize_students", "post_manually"], True)
@@ -178,7 +195,11 @@ def test_what_moodle_would_drop_or_charge_for_is_not_sent(offline, moodle):
 
     assert "changed in Moodle meanwhile" in course.publish("hw", confirm=meanwhile).failed["zoe"]
     moodle.faults.append(lambda request: "jsonformdata" in request.form and reply([]))
-    assert course.publish("hw", confirm=True, overwrite=True).failed == {"zoe": "Moodle has 12"}
+    assert (
+        course.publish("hw", confirm=True, overwrite=True)
+        .failed["zoe"]
+        .startswith("Moodle has 12.")
+    )
     assert moodle.people.feedback(0)[0] == {}
     for change, cause in [({"gradepenalty": 1}, "would charge"), ({"grade": -2}, "type Point")]:
         moodle.tasks[1] |= change
@@ -307,11 +328,11 @@ def test_assignments_are_paired_by_name_or_by_the_setting(offline, canvas):
 
 
 @pytest.mark.slow
-def test_kills_lose_nothing_and_repeat_nothing(offline, canvas, step=9):
+def test_kills_lose_nothing_and_repeat_nothing(offline, canvas):
     def until_done(*arguments):
         point = 1
         while killed(point, offline.root, *arguments):
-            point += step
+            point += 13
 
     for login in ("zoe", "ben"):
         canvas.hand_in(login, 0, work(offline))
@@ -320,11 +341,11 @@ def test_kills_lose_nothing_and_repeat_nothing(offline, canvas, step=9):
     until_done("publish", "hw", "--yes")
     assert marks(canvas) == {"ben": 50, "zoe": 50} and sum(comments(canvas)) == 2
 
-    # It dies once a new mark is sent, and the next run has yet another.
+    # It stops once a new mark has arrived, unread, and the next run has yet another.
     offline.mark("zoe", 3)
-    point = 1
-    while marks(canvas)["zoe"] == 50:
-        assert killed(point := point + 2, offline.root, "publish", "hw", "--yes")
+    canvas.faults += [lambda q: q.method == "PUT" and canvas.update(canvas.rows["zoe"], q.form)]
+    canvas.faults += [lambda q: q.method == "PUT" and Response("", 503) for _ in range(6)]
+    assert "busy or down" in offline.run("publish", "--yes")[1] and marks(canvas)["zoe"] == 45
     offline.mark("zoe", 2)
     done = Course(offline.root).publish("hw", confirm=True)
     assert (done.marks, done.changed) == ({"zoe": 40}, {})

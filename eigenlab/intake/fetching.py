@@ -63,8 +63,9 @@ class Listing:
 
     def stored_uploads(self, students: Iterable[str]) -> dict[str, str]:
         """By an upload's id, which of these students has it."""
-        stored = {s: Attempts.of(self.course, self.assignment.ours, s).folders() for s in students}
-        return {receipt_in(f).get("upload", ""): s for s, own in stored.items() for f in own}
+        stored = {s: Attempts.of(self.course, self.assignment.ours, s) for s in students}
+        folders = {s: own.folders() for s, own in stored.items() if own.current.exists()}
+        return {receipt_in(f).get("upload", ""): s for s, own in folders.items() for f in own}
 
 
 class Fetch(Listing):

@@ -157,7 +157,7 @@ class MoodleSite(Site):
         form = json.dumps(urlencode(fields | {"attemptnumber": entry.attempt, "applytoall": 0}))
         who = {"assignmentid": self._settings[assignment.id]["id"], "userid": entry.user}
         if self._call("mod_assign_submit_grading_form", who | {"jsonformdata": form}):
-            raise Refused("Moodle's form wants a mark from 0 to the maximum, and no rubric.")
+            raise Refused("Moodle refuses it, as it does a mark below 0 or over the maximum.")
 
     def _feedback_files(self, assignment: Assignment, entry: Entry) -> tuple[list[File], bool]:
         """And whether any marking workflow has released them."""

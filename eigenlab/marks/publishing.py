@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 
 from sqlalchemy import delete, insert, select
 
@@ -12,6 +13,7 @@ from ..intake.fetching import Listing
 from ..intake.lms_records import LmsRecord
 from ..lms.site import EXCUSED, Entry, LmsMark, page_name
 from ..lms.web import Refused
+from ..notebooks.receipts import receipt_in
 from .standings import Standing, Standings, Status
 from .summary import some
 
@@ -55,6 +57,7 @@ class Publisher:
         self._refuse_if_unfit()
         owners = [(standings.people.owner_of(entry.person), entry) for entry in listing.entries]
         self._entries = {student: entry for student, entry in owners if student}
+        self._record_of = cache(lambda student: listing.record_of(self._entries[student]))
         with transaction(listing.course) as db:
             rows = db.execute(select(published).filter_by(assignment=self._theirs.ours))
             self._sent = {(row.student, row.place): row.marks for row in rows}
@@ -90,7 +93,7 @@ class Publisher:
             if standing.has_score:
                 plan.held[student] = f"not in {self._lms}'s list, or not yet collected from it"
             return
-        if why := self._not_ready(standing, entry):
+        if why := self._not_ready(standing):
             plan.held[student] = why
             return
         if standing.status == Status.MISSING:
@@ -101,12 +104,15 @@ class Publisher:
         returned = self._site.returned(self._theirs, entry)
         present = entry.mark if returned.overridden is None else returned.overridden
         if present != mark:
-            if present not in self._ours(student):
+            why, is_changed = (
+                returned.fixed_by or entry.fixed_by,
+                present not in self._ours(student),
+            )
+            if is_changed and not (why and self._overwrite):
                 plan.changed[student] = f"{_shown(present)} there, and {_shown(mark)} here"
-                if not self._overwrite:
-                    return
-            if why := returned.fixed_by or entry.fixed_by:
+            if why:
                 plan.held[student] = why
+            if why or (is_changed and not self._overwrite):
                 return
             plan.marks[student] = mark
         self._wanted[student] = mark
@@ -122,25 +128,32 @@ class Publisher:
         elif present == mark:
             plan.unchanged.append(student)
 
-    def _not_ready(self, standing: Standing, entry: Entry) -> str:
+    def _not_ready(self, standing: Standing) -> str:
+        """A group's mark depends on what the LMS has for any of its members."""
         policy = self._standings.policy
-        stored = self._listing.stored_uploads(policy.groups.with_partners(standing.student))
-        if entry.uploads and entry.uploads[-1].id not in stored:
+        members = policy.groups.with_partners(standing.student)
+        latest = [u for m in members if m in self._entries for u in self._entries[m].uploads[-1:]]
+        if {upload.id for upload in latest} - self._listing.stored_uploads(members).keys():
             return "has a hand-in that is not collected; run `eigenlab collect`"
         if standing.status in _UNFINISHED:
             return _UNFINISHED[standing.status]
         if standing.status == Status.MISSING:
             return ""
-        if any(stored) and not entry.uploads:
+        counted = policy.hand_ins.of(standing.work_of)
+        fetched = receipt_in(counted.current).get("upload") and counted.time_of(counted.current)
+        if fetched and all(upload.time < fetched for upload in latest):
             return "the hand-in has been removed there; remove it from submitted/ too"
-        known = policy.records.get(standing.student, LmsRecord())
-        now = self._listing.record_of(entry)
-        is_ours = now.is_excused and standing.status == Status.EXCUSED
-        if (now.own_due, now.group_name) != (known.own_due, known.group_name) or (
-            now.is_excused != known.is_excused and not is_ours
-        ):
+        if any(map(self._is_outdated, self._entries.keys() & members)):
             return "the due date, group or excuse has changed there; run `eigenlab collect`"
         return ""
+
+    def _is_outdated(self, student: str) -> bool:
+        policy, now = self._standings.policy, self._record_of(student)
+        known = policy.records.get(student, LmsRecord())
+        is_excused = any(each.points is None for each in policy.adjustments.get(student, ()))
+        return (now.own_due, now.group_name) != (known.own_due, known.group_name) or (
+            now.is_excused != known.is_excused and now.is_excused != is_excused
+        )
 
     def _hold_divided_groups(self) -> None:
         """The LMS gives one member's mark to all who are not excused."""
@@ -180,7 +193,8 @@ class Publisher:
         now = self._read_again()
         found = {s: entry.mark for s, entry in now.items() if entry}
         for student in (s for s, mark in marks.items() if found.get(s) != mark):
-            plan.failed.setdefault(student, f"{self._lms} has {_shown(found.get(student))}")
+            why = f"{self._lms} has {_shown(found.get(student))}. Is it marked by a rubric there?"
+            plan.failed.setdefault(student, why)
         self._remember({s: [mark] for s, mark in self._wanted.items() if found.get(s) == mark})
         pages = {s: self._pages[s] for s in plan.pages if s not in plan.failed}
         with self._listing.counting("Sending pages:", len(pages)) as advance:
