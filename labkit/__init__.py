@@ -9,14 +9,24 @@ from .checks import check, needs, runs_your_function, summary
 from .datasets import DataError, load_mnist, nmf_problem
 from .diagnosis import diagnose, diagnose_in
 from .errors import NotAttempted
-from .testing import assert_close, assert_close_up_to_sign, assert_keeps_arguments, call
+from .testing import (
+    after_call,
+    assert_close,
+    assert_close_up_to_sign,
+    assert_keeps_arguments,
+    assert_same,
+    call,
+    sketch,
+)
 
 __all__ = [
     "DataError",
     "NotAttempted",
+    "after_call",
     "assert_close",
     "assert_close_up_to_sign",
     "assert_keeps_arguments",
+    "assert_same",
     "call",
     "check",
     "diagnose",
@@ -27,5 +37,6 @@ __all__ = [
     "numbers",
     "relate",
     "runs_your_function",
+    "sketch",
     "summary",
 ]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ._code import as_written, cell_of
-from ._plain import numbers
+from ._plain import as_whole, numbers
 from ._results import record
 from .errors import NotAttempted, listed
 from .outcomes import Function
@@ -28,14 +28,13 @@ def ipython() -> Any:
 def tidying(function: Function, exercise: dict[str, Any]) -> Function:
     """The function, with its lists as arrays, its complex numbers real and its counts whole."""
     labels, examples = exercise["returns"], exercise["examples"]
-    if any(example["view"] in ("data", "property") for example in examples):
+    if any(example["view"] in ("data", "order", "property") for example in examples):
         return function
 
     def tidy(value: Any, label: str) -> Any:
         is_tidy = type(value) is np.ndarray and value.dtype == float
         array = value if is_tidy else numbers(value)
-        if label in exercise.get("whole", ()) and (array == array.round()).all():
-            array = array.astype(int)
+        array = as_whole(array) if label in exercise.get("whole", ()) else array
         is_single = all(label in e.get("single", ()) for e in examples if "single" in e)
         return array.reshape(())[()] if is_single and array.size == 1 else array
 

@@ -25,7 +25,7 @@ def prepared(model: Function, exercise: dict[str, Any], examples: list[Any]) -> 
         except TypeError as error:
             raise ValueError(f"cannot be given {given['about']}: {error}") from None
         example = {**given, "arguments": arguments}
-        if example["view"] not in [*VIEWS, "data", "property"]:
+        if example["view"] not in [*VIEWS, "data", "order", "property"]:
             raise ValueError(f"has no view called {example['view']!r}")
         # An error is the outcome that is expected, and `observe` records it below.
         with contextlib.suppress(Exception):
@@ -62,7 +62,7 @@ def _describe_result(model: Function, exercise: dict[str, Any], example: dict[st
     if example["view"] == "values" and not all(map(_is_numeric, parts.values())):
         example |= {"view": "data", "has_result": result is not None}
         example["updates"] = updates if result is None else []
-    elif example["view"] != "property":
+    elif example["view"] not in ("order", "property"):
         example["single"] = [label for label, part in parts.items() if np.ndim(part) == 0]
         whole = [label for label, part in parts.items() if np.asarray(part).dtype.kind in "iu"]
         exercise["whole"] = sorted({*exercise["whole"], *whole})

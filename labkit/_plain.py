@@ -107,6 +107,12 @@ def numbers(value: Any) -> np.ndarray:
     return np.array(array.real, dtype=float)
 
 
+def as_whole(array: np.ndarray) -> np.ndarray:
+    """The array as integers, if that changes no entry."""
+    is_whole = (np.abs(array) < 2**53).all() and (array == array.round()).all()
+    return array.astype(int) if is_whole else array
+
+
 def kind_of(value: Any) -> str:
     """What a student would call the value. Values of different kinds are never the same."""
     kinds: list[tuple[Any, str]] = [

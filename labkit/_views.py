@@ -1,13 +1,38 @@
 """A view reduces a result to what all right answers have in common."""
 
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ._plain import arguments_of, numbers, same
+from ._plain import arguments_of, is_table, numbers, same
 
 Parts = dict[str, np.ndarray]
+
+
+def regardless(value: Any, up_to: str) -> Any:
+    """One form for all the results that differ only in what `up_to` names, if it names anything."""
+    if up_to and isinstance(value, tuple):
+        return tuple(regardless(part, up_to) for part in value)
+    if up_to == "order" and is_table(value):
+        return value.sort_index()
+    if up_to == "order" and isinstance(value, list | np.ndarray):
+        return sorted(value, key=_rank)
+    if up_to.endswith("signs") and isinstance(value, list | np.ndarray) and np.ndim(value):
+        columns = numbers(value).T if up_to == "row signs" else numbers(value)
+        # Unlike the largest entry, this sum does not tie in vectors such as (1, -1).
+        leaning = np.tensordot(np.cos(np.arange(len(columns)) + 0.5), columns, 1)
+        columns = columns * np.where(leaning < 0, -1, 1)
+        return columns.T if up_to == "row signs" else columns
+    return value
+
+
+def _rank(item: Any) -> Any:
+    if isinstance(item, list | tuple | np.ndarray | set | frozenset):
+        ranks = [_rank(part) for part in item]
+        return 0, sorted(ranks) if isinstance(item, set | frozenset) else ranks
+    return (1, float(f"{item:.7g}")) if isinstance(item, Real) else (2, str(item))
 
 
 def _either_sign(parts: Parts, *_: Any) -> Parts:
@@ -80,6 +105,8 @@ def _shuffled(parts: Parts, function: Any, example: dict[str, Any]) -> Parts:
 VIEWS: dict[str, Callable[..., Parts]] = {
     "values": lambda parts, *_: parts,
     "either-sign": _either_sign,
+    "column signs": lambda parts, *_: {n: regardless(p, "column signs") for n, p in parts.items()},
+    "row signs": lambda parts, *_: {n: regardless(p, "row signs") for n, p in parts.items()},
     "finite-non-negative": _finite_non_negative,
     "shuffled": _shuffled,
     "tied": _tied,

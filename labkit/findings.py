@@ -54,9 +54,11 @@ def _difference(function: Function, exercise: dict[str, Any], attempt: Attempt) 
             continue
         if right.dtype == bool:
             return label, "", ""
+        if label in exercise.get("whole", ()):
+            right, part = _plain.as_whole(right), _plain.as_whole(part)
         if not np.isfinite(part).all():
             return f"{label} holds NaN or infinity", _shown(right), _shown(part)
-        is_direction = example["view"] == "either-sign" and label != "eigenvalues"
+        is_direction = "sign" in example["view"] and label != "eigenvalues"
         signs = " (either sign would do)" if is_direction else ""
         return f"{label} has the wrong value{signs}", _shown(right), _shown(part)
     return "the result is wrong", "", ""

@@ -16,7 +16,7 @@ import numpy as np
 
 from ._code import as_written
 from ._plain import arguments_of, numbers, restored, same, stored
-from ._views import VIEWS, Parts
+from ._views import VIEWS, Parts, regardless
 
 Function = Callable[..., Any]
 
@@ -80,6 +80,8 @@ def observe(
                 outcome = _by_property(result, example)
             elif example["view"] == "data":
                 outcome = _as_data(result, example, arguments)
+            elif example["view"] == "order":
+                outcome = _as_data(regardless(result, "order"), example, arguments)
             else:
                 outcome = _labelled(result, exercise["returns"], example.get("single", ()))
                 if not outcome.trouble:

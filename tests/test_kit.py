@@ -115,6 +115,8 @@ SAYINGS = {
         "two equal eigenvalues",
         "Sort by the eigenvalue alone",
     ],
+    "def select_digits(X, y, digits, n):\n    i = np.hstack([np.where(y == d)[0][:n] for d in digits])\n"
+    "    return X[i], y[i] + 1": ["Expected: [5 5 7 7]", "Got: [6 6 8 8]"],
     "def standardise(X):\n    return (X - X.mean(0)) / (X.std(0) + 1e-6)": ["✓"],
     "def standardise(X):\n    return (X - X.mean(0)) / np.sqrt(X.var(0) + 1e-6)": ["✗", "guard"],
 }
@@ -206,6 +208,11 @@ def test_a_symptom_is_true_of_the_result_itself_or_is_not_given():
     assert symptom(second, [1, 2, 5]) == "One result is right but for a factor."
     flipped = labkit.call(np.negative, [5, 2, 1])
     assert symptom(flipped, [1, 2, 5], labkit.assert_close_up_to_sign) == ""
+
+
+def test_a_failed_comparison_shows_labels_as_whole_numbers():
+    with pytest.raises(AssertionError, match=r"DESIRED: array\(\[5, 7\]\)"):
+        labkit.assert_close([5.5, 7], [5, 7])
 
 
 def test_one_entry_will_do_for_a_number_but_not_the_reverse():

@@ -9,8 +9,6 @@ EXAMPLES = [
     Example("a constant column", {"X": np.array([[3.0, 1, 0], [3, 5, 0], [3, 9, 0]])}),
     Example("a column that barely varies", {"X": np.array([[0.0, 7], [0.004, 2]])}, rtol=6e-4),
 ]
-# A centred constant column is zero, whatever divides it.
-EQUIVALENT_MUTANTS = ["1.0 -> 2.0"]
 
 
 @right

@@ -20,14 +20,26 @@ def try_entry(
     home, tests = master.functions[function], master.tests_of(function)
     answer = f"{home.model}\n\n{entry.source}"
     for chosen in [tests[:1]] * (entry.kind not in ("right", "constant")) + [tests]:
-        alone = _with_only(master, home, chosen, answer)
-        with tempfile.TemporaryDirectory() as folder:
-            write_notebook(Path(folder), alone, {home.grade_id: answer})
-            job = Job(replace(bundle, masters=[alone]), Path(folder), draws=False)
-            verdict = runner.grade(replace(job, diagnoses=(function,)))[master.name]
+        verdict = try_answer(runner, bundle, master, home, answer, chosen, (function,))
         if chosen == tests or any(result.failure for result in verdict.tests.values()):
             break
     return verdict
+
+
+def try_answer(
+    runner: Runner,
+    bundle: Bundle,
+    master: Master,
+    home: MasterCell,
+    answer: str,
+    tests: list[MasterCell],
+    diagnoses: tuple[str, ...] = (),
+) -> NotebookVerdict:
+    alone = _with_only(master, home, tests, answer)
+    with tempfile.TemporaryDirectory() as folder:
+        write_notebook(Path(folder), alone, {home.grade_id: answer})
+        job = Job(replace(bundle, masters=[alone]), Path(folder), draws=False, diagnoses=diagnoses)
+        return runner.grade(job)[master.name]
 
 
 def _with_only(master: Master, home: MasterCell, tests: list[MasterCell], answer: str) -> Master:

@@ -21,7 +21,7 @@ from .expected_outcomes import derive_checks
 
 KIT = "labkit"
 _KIT_FILES_THAT_DERIVE = ("outcomes.py", "_examples.py", "_plain.py", "_tables.py", "_views.py")
-_DRAWS = re.compile(r"^[^#\n]*(\b(plt|plots|sns)\.\w+|\.(plot|imshow|scatter))\(", re.MULTILINE)
+DRAWS = re.compile(r"^[^#\n]*(\b(plt|plots|sns)\.\w+|\.(plot|imshow|scatter))\(", re.MULTILINE)
 _EARLIER_KITS = ("3ac2d4e726e0a3c6", "877f11440d863c3b")  # their digests, as Eigenlab gave them out
 
 
@@ -30,7 +30,7 @@ def add_kit(course: CourseFolder, code: list[str], folder: Path) -> None:
     nodes = [node for cell in code for node in _nodes(cell)]
     if not any(map(_imports_kit, nodes)):
         return
-    kit = _kit_of(course)
+    kit = kit_of(course)
     remove(folder / KIT)
     copy_files(kit, folder / KIT)
     if _uses_kits_data(nodes, folder / KIT / "datasets.py"):
@@ -44,7 +44,7 @@ def copy_to_source(course: CourseFolder, assignment: str, staged: Path) -> None:
     """Give the source notebooks what staging added, so that the instructor can run them too."""
     source, files = course.path("source", assignment), files_under(staged)
     kit = files_under(staged / KIT)
-    for folder in (source / KIT, course.root / KIT) if kit and (course.root / KIT).exists() else ():
+    for folder in (source / KIT, course.root / KIT) if kit else ():
         is_copy = folder == source / KIT
         if digest_files(kit) != digest_files(present := files_under(folder)) and (
             is_copy or digest_files(present).startswith(_EARLIER_KITS)
@@ -60,14 +60,14 @@ def copy_to_source(course: CourseFolder, assignment: str, staged: Path) -> None:
                 shutil.copyfile(path, new)
 
 
-def _kit_of(course: CourseFolder) -> dict[str, Path]:
-    """The course's own, or today's in place of an earlier one that nobody has edited."""
+def kit_of(course: CourseFolder) -> dict[str, Path]:
+    """The course's own; or today's, in place of none or of an earlier one that is unedited."""
     kit = files_under(course.root / KIT)
-    if digest_files(kit).startswith(_EARLIER_KITS):
+    if not kit or digest_files(kit).startswith(_EARLIER_KITS):
         return files_under(TEMPLATE / KIT)
     if "_examples.py" not in kit:
         raise EigenlabError(
-            f"The course's {KIT}/ folder is missing, or is an edited copy of an old one. Take "
+            f"The course's {KIT}/ folder is an edited copy of an old one. Take "
             "it from a course that `eigenlab init` makes, and carry any edits over."
         )
     return kit
@@ -108,7 +108,7 @@ def _outline(master: Master) -> dict[str, Any]:
         "functions": functions,
         "questions": [
             {"id": cell.grade_id, "title": e.title, "points": e.points, "blank": cell.released}
-            | {"is_drawing": cell.cell_type == "code" and bool(_DRAWS.search(cell.model))}
+            | {"is_drawing": cell.cell_type == "code" and bool(DRAWS.search(cell.model))}
             for e in master.exercises()
             for cell in e.cells
             if cell.role == "manual"

@@ -33,6 +33,7 @@ class Course(CourseFolder):
     """
 
     export_all = _Method("export", "export_all")
+    new_from = _Method("new", "new_from")
 
 
 for _name in COMMANDS:

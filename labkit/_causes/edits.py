@@ -16,7 +16,7 @@ from typing import Any
 
 from .._code import body_of, definition_of, globals_read_by
 from ..outcomes import Function
-from .slips import STEPS, slips
+from .slips import STEPS, is_telling, slips
 
 _MOST_TRIALS, _MOST_SECONDS = 2000, 1.5
 # Edited code is run only if it shows no sign of touching files, other programs or the network.
@@ -73,8 +73,8 @@ def _applied(edits: Sequence[_Edit]) -> Iterator[None]:
         yield
 
 
-def _edits(definition: ast.FunctionDef) -> Iterator[_Edit]:
-    parameters = [argument.arg for argument in definition.args.args]
+def _edits(definition: ast.AST) -> Iterator[_Edit]:
+    parameters = [node.arg for node in ast.walk(definition) if isinstance(node, ast.arg)]
     stored = [n for n in ast.walk(definition) if isinstance(getattr(n, "ctx", None), ast.Store)]
     names = list(dict.fromkeys([*parameters, *(n.id for n in stored if isinstance(n, ast.Name))]))
     for parent in ast.walk(definition):
@@ -84,6 +84,18 @@ def _edits(definition: ast.FunctionDef) -> Iterator[_Edit]:
                 if isinstance(node, ast.expr | ast.stmt):
                     for rank, new, cause in slips(node, parent, names):
                         yield _Edit(rank, cause, parent, field, index, node, new)
+
+
+def mutants(source: str, lines: Container[int]) -> dict[str, str]:
+    """For an audit: the code with one likely slip in these lines, and that as "old -> new"."""
+    tree, found = ast.parse(source), {}
+    for edit in _edits(tree):
+        if edit.rank in (0, 1, 2) and edit.node.lineno in lines and is_telling(edit.node, edit.new):
+            with _applied([edit]):
+                label = f"{ast.unparse(edit.node)} -> {ast.unparse(edit.new)}"
+                found[ast.unparse(tree)] = label
+    found.pop(ast.unparse(tree), None)
+    return found
 
 
 def _trials(edits: list[_Edit]) -> list[Sequence[_Edit]]:

@@ -91,7 +91,7 @@ def _related(wrong: list[Attempt]) -> str:
     for label, want in first.expected.parts.items():
         got = first.seen.parts.get(label)
         # Where signs are free, the parts have been flipped, so only sizes can be compared.
-        is_flipped = first.example["view"] == "either-sign" and label != "eigenvalues"
+        is_flipped = "sign" in first.example["view"] and label != "eigenvalues"
         if got is None or want.dtype == bool or same(got, want, *tolerances):
             continue
         subject = "The result" if label == "the result" else f"`{label}`"

@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -153,6 +154,15 @@ def _constants(value: Any, parent: ast.AST) -> Iterator[Slip]:
         yield from ((2, ast.Constant(value + by), _ROWS if is_axis else _ONE) for by in (1, -1))
     elif isinstance(value, float) and 0 < value <= 0.1:
         yield 0, ast.Constant(1e-12), "A guard is so large that it changes the result."
+
+
+def is_telling(old: Any, new: Any) -> bool:
+    """False for what would seldom change a right answer, or would only make it raise."""
+    is_swap = isinstance(getattr(old, "op", None), ast.Add | ast.Mult) and (
+        getattr(new, "left", 0) is getattr(old, "right", 1)
+    )
+    adds_option = len(getattr(new, "keywords", ())) > len(getattr(old, "keywords", ()))
+    return not (is_swap or adds_option or re.search(r"^1e-12$|_steps", ast.unparse(new)))
 
 
 def slips(node: ast.AST, parent: ast.AST, names: list[str]) -> Iterator[Slip]:

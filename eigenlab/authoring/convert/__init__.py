@@ -1,0 +1,1 @@
+"""Turn a solved notebook into an assignment with tests."""

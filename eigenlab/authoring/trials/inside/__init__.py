@@ -1,0 +1,1 @@
+"""This is copied beside the notebook, and runs in its kernel."""
