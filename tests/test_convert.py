@@ -196,9 +196,10 @@ def test_drafted_tests_take_other_right_answers_and_no_typed_in_ones(converted, 
         common="def common(a, b):\n    return [2, 3, 7]",
         scores="scores = raw @ V.T",
     )
-    marks = {name: standing.marks for name, standing in course.grade().items()}
-    assert [marks["other"][name] for name in ("axes", "common", "scores")] == [4, 1, 1]
-    assert [marks["wrong"][name] for name in ("axes", "common", "scores")] == [0, 0, 0]
+    course.grade()
+    marks = course.exported()
+    for student, earned in [("other", [4, 1, 1]), ("wrong", [0, 0, 0])]:
+        assert [float(marks[student][name]) for name in ("axes", "common", "scores")] == earned
 
 
 @pytest.mark.slow

@@ -33,7 +33,7 @@ def _of_array(a: np.ndarray) -> dict[str, Any]:
         "columns vary": spread.all(),
         "rows are not zero": a.ndim == 1 or a.any(axis=-1).all(),
         "centred": _is(a.mean(axis=0), 0, scale),
-        "standardised": _is(spread * (spread - 1), 0) and a.size > 4,
+        "standardised": a.size > 4 and _is(spread * (np.abs(spread - 1) + abs(a.mean(axis=0))), 0),
         "unit rows": _is((a * a).sum(axis=-1), 1),
         "unit columns": _is((a * a).sum(axis=0), 1),
         "rows sum to 1": _is(a.sum(axis=-1), 1),

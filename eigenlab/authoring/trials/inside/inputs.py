@@ -166,8 +166,9 @@ def _restored(array: np.ndarray, needs: set[str]) -> np.ndarray:
         array = array[0] + (array[1] - array[0]) * np.arange(len(array))
     if "centred" in needs:
         array = array - array.mean(axis=0)
-    if "standardised" in needs and "centred" in needs:
-        array = array / np.where(array.std(axis=0) > 1e-9, array.std(axis=0), np.inf)
+    if "standardised" in needs:  # but for constant columns
+        spread = array.std(axis=0)
+        array = np.where(spread > 1e-9, (array - array.mean(axis=0)) / spread.clip(1e-9), array)
     if "orthonormal" in needs:
         return np.asarray(np.linalg.qr(array)[0])
     for lines, axis in (("rows", -1), ("columns", 0)):
