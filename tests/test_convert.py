@@ -194,7 +194,7 @@ def test_drafted_tests_take_other_right_answers_and_no_typed_in_ones(converted, 
         "wrong",
         axes="def axes(X):\n    return np.linalg.eigh(X.T @ X)[1].T",
         common="def common(a, b):\n    return [2, 3, 7]",
-        scores="scores = raw @ V.T",
+        scores="scores = raw",
     )
     course.grade()
     marks = course.exported()

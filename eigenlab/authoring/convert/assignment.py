@@ -7,7 +7,7 @@ from pathlib import Path
 from ...course.folder import CourseFolder
 from ...course.released import bundle_of
 from ...kernel import pool
-from ...notebooks.code import statements
+from ...notebooks.code import bound_by, free_names, statements
 from ...notebooks.master import NOT_IN_GRADING, Role
 from ...progress import Progress
 from ..trials.session import job_for
@@ -93,15 +93,19 @@ def _add_test(made: Converted, code: list[Cell], question: Question, draft: Draf
         to_do = [f"write its tests: {draft.gap}"] if row.has_gap else to_do
         gap = f'raise NotImplementedError("TO DO: test {title}, since {draft.gap}.")'
         test = code[question.last + 1] if code[question.last + 1 :] else answer
-        if test not in own:
+        later = [cell.source for cell in code[question.last + 2 :]]
+        # What later cells use must be made after a stand-in has had its chance.
+        feeds_on = any(bound_by(test.source) & free_names(source) for source in later)
+        if test not in own or test.points is not None or feeds_on:
             test = Cell("code", "", Role.TEST)
             made.cells.insert(made.cells.index(code[question.last]) + 1, test)
         unchanged = f" It must leave {' and '.join(draft.keeps)} unchanged." * bool(draft.keeps)
         tests = [gap] if row.has_gap else draft.tests
         parts = [f"# Tests of {title}.{unchanged}", *check, test.source]
         test.source = "\n".join(filter(None, [*parts, hidden("\n".join(tests)) * bool(tests)]))
-        test.name, test.points = f"test_{name}", question.points
+        test.name, test.points = f"test_{name}", question.points * bool(tests or test in own)
         for other in own:
-            other.points = other.points or 0
+            other.points = other.points or float("BEGIN HIDDEN TESTS" in other.source)
+        row.points = sum(cell.points or 0 for cell in {test, *own})
     row.to_do = "; ".join(to_do)
     return row
