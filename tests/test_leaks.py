@@ -60,7 +60,7 @@ def test_a_file_with_a_secret_is_refused(small, name, content, cause):
     [
         ("test_double", "BEGIN HIDDEN TESTS", "BEGIN HIDDEN TEST"),
         ("test_double", "HIDDEN TESTS", "HIDEN TESTS"),
-        ("test_double", "HIDDEN TESTS", "hidden tests"),
+        ("test_double", "HIDDEN TESTS", "hidden"),
         ("test_double", "### BEGIN HIDDEN TESTS", ""),
         ("explain", "END SOLUTION ===", "END SOLUTION ===\n\n**Marking guide.** 4: is right."),
         ("setup", "3.0)", "3.0)  # <-- SOLUTION"),

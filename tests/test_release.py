@@ -140,6 +140,8 @@ def test_an_assignment_with_a_plus_in_its_name_gets_one_line(small):
 
 def test_a_header_does_not_stop_a_second_release(marked):
     header = notebook_of([graded_cell(new_markdown_cell, "rules", "Work alone.", locked=True)])
+    header.nbformat_minor = 0
+    del header.cells[0]["id"]
     nbformat.write(header, marked.root / "source/header.ipynb")
     marked.configure("c.IncludeHeaderFooter.header = 'source/header.ipynb'")
     for _ in range(2):

@@ -75,6 +75,7 @@ def test_settings_come_from_all_of_nbgraders_places(small, tmp_path, monkeypatch
         f"c.CourseDirectory.root = {str(small.root)!r}\nc.CourseDirectory.course_id = 'far'"
     )
     theirs(small, "c.Exchange.course_id = 'near'", "c.Execute.interrupt_on_timeout = True")
+    theirs(small, "str(c.CourseDirectory.root)")
     course = CourseFolder(tmp_path)
     assert (course.root, course.directory.course_id) == (small.root, "near")
     assert (course.limits.cell_seconds, course.limits.memory_mb) == (900, 99)
@@ -113,6 +114,12 @@ def test_a_due_date_or_extension_is_one_fact_wherever_it_is_set(late):
     assert score(late) == 5
     (late.root / "extensions.csv").write_text("student,assignment,days\nzoe,hw,2")
     assert "2026-10-07 17:00 CEST in extensions.csv" in late.refuses("status")
+
+
+def test_the_exchange_is_not_left_to_miss_a_due_date(quick):
+    quick.configure("c.Lateness.due = {'hw': '2026-10-05'}")
+    theirs(quick, "c.ExchangeCollect.before_duedate = True")
+    assert "Set that of hw in Formgrader too" in quick.refuses("status")
 
 
 def test_a_gradebooks_due_date_needs_a_zone_only_for_times_that_name_none(late):

@@ -3,6 +3,7 @@
 import copy
 import json
 import tempfile
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -17,10 +18,10 @@ from ..course.folder import CourseFolder
 from ..course.frozen import freeze, support_files
 from ..course.released import Released, save_master
 from ..errors import EigenlabError
+from ..files import copy_files
 from ..marks.store import Adopted, Result
 from ..notebooks.master import Master, Role
-from .generate import master_of
-from .staging import stage
+from .generate import generate, master_of
 
 
 def adopt(course: CourseFolder, assignment: api.Assignment) -> list[str]:
@@ -60,17 +61,19 @@ def _master(course: CourseFolder, assignment: str, stored: api.Notebook) -> Mast
         return {n for n in flags if flags[n].get("grade") or flags[n].get("task")} == points.keys()
 
     released = _read(course.path("release", assignment) / file)
+    source = _read(course.path("source", assignment) / file)
     if not (released.cells and fits(released)):
-        with tempfile.TemporaryDirectory() as folder:
-            text = stage(course, assignment, Path(folder)).notebooks.get(file)
-        released = nbformat.reads(text, 4) if text else released
+        with tempfile.TemporaryDirectory() as folder, suppress(Exception):  # refused just below
+            copy_files(support_files(course, "source", assignment), Path(folder))
+            _, text = generate(course, assignment, stored.name, copy.deepcopy(source), Path(folder))
+            released = nbformat.reads(text, 4)
     if not (released.cells and fits(released)):
         raise EigenlabError(f"neither release/ nor source/ has {file} with the gradebook's cells")
     released.metadata.kernelspec = json.loads(stored.kernelspec or "{}")
     for name, worth in points.items():
         _by_id(released)[name].metadata.nbgrader.points = worth
     tests = {cell.name: cell.source for cell in stored.source_cells}
-    models = _by_id(_read(course.path("source", assignment) / file))
+    models = _by_id(source)
     graded = _with_sources(released, tests)
     model = _with_sources(graded, {name: cell.source for name, cell in models.items()})
     return master_of(stored.name, model, graded, released, course.config)

@@ -37,6 +37,8 @@ def generate(
             model = copy.deepcopy(notebook)
         with inside(course.root):  # from which a header's path starts
             notebook, resources = step(config=config, log=log)(notebook, resources)
+        for position, cell in enumerate(notebook.cells if notebook.nbformat_minor >= 5 else ()):
+            cell.setdefault("id", f"cell-{position}")  # a header may be older than ids
     master = master_of(name, model, graded, notebook, config)
     if assignment in config.get("Course", {}).get("trusted_tests", ()):
         master.metadata["eigenlab"] = {"trusted_tests": True}

@@ -20,7 +20,7 @@ from traitlets.config import Config
 from ..notebooks.master import Master, MasterCell, Role
 
 _USUAL = [f"{a} {b}" for a in ("BEGIN", "END") for b in ("SOLUTION", "HIDDEN TESTS", "MARK SCHEME")]
-_REGION = r"(BEGIN|START|END)[ _-]*(SOLUTIONS?|HIDDEN[ _-]*TESTS?|MARK(ING)?[ _-]*SCHEME)"
+_REGION = r"(BEGIN|START|END)[ _-]*(SOLUTIONS?|HIDDEN([ _-]*TESTS?)?|MARK(ING)?[ _-]*SCHEME)"
 # Any punctuation may start a comment, in one language or another.
 _MARKER = re.compile(rf"(?m){_REGION}|^[^\w\n]*(?i:{_REGION})[^\w\n]*$")
 _NOTE_IN_CODE = re.compile(r"(?m)[#%/;!*-] *(SOLUTION|HIDDEN( TESTS?)?)( NO PROMPT)?[^\w\n]*$")

@@ -96,14 +96,17 @@ def _move_in(here: Path) -> Iterator[str]:
     with course.gradebook() as gradebook:
         waiting = [a for a in gradebook.assignments if a.notebooks and a.name not in known]
         for assignment in waiting:
+            if assignment.name not in course.assignments():
+                yield f"Left out {assignment.name}, until source/ has its notebooks or their stubs."
+                continue
             try:
-                with course.lock(course.require(assignment.name)):
+                with course.lock(assignment.name):
                     yield from adopt(course, assignment)
                 known.add(assignment.name)
             except (EigenlabError, ValueError) as error:
                 problems.append(f"{assignment.name} was not taken over: {str(error).rstrip('.')}.")
     if problems:
-        raise EigenlabError(f"{' '.join(problems)} Put that right, and run this again.")
+        raise EigenlabError(f"{' '.join(problems)} Restore that, or use `eigenlab release`.")
     if not (notes or waiting):
         raise EigenlabError(f"{here} already has {CONFIG_FILE}, and nothing is left to move in.")
     if unreleased := [name for name in course.assignments() if name not in known]:

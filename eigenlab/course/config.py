@@ -13,6 +13,7 @@ from typing import Any
 from nbgrader.apps.baseapp import NbGrader
 from sqlalchemy import URL, make_url
 from traitlets.config import Application, Config
+from traitlets.config.loader import LazyConfigValue
 
 from ..errors import EigenlabError
 from .options import problems_in
@@ -42,6 +43,7 @@ class _Loader(NbGrader):
     def _load_config_files(self, name: str, path: Any, **_: Any) -> Iterator[tuple[Config, str]]:
         try:
             for config, file in super()._load_config_files(name, path, SILENT, True):
+                _drop_unset(config)
                 self._load_config(config)  # which renames outdated options
                 self.files.pop(Path(file), None)
                 self.files[Path(file)] = config
@@ -51,6 +53,14 @@ class _Loader(NbGrader):
             places = [f"{f.filename}, line {f.lineno}" for f in frames if "_config." in f.filename]
             place = [name, *places][-1].removeprefix(f"{Path.cwd()}/")
             raise EigenlabError(f"{place}: {type(error).__name__}: {error}") from error
+
+
+def _drop_unset(config: Config) -> None:
+    """A file that only reads an option leaves an empty value behind."""
+    for section in (each for each in config.values() if isinstance(each, Config)):
+        for name, value in list(section.items()):
+            if isinstance(value, LazyConfigValue) and not value.to_dict():
+                del section[name]
 
 
 def settings_files(here: Path) -> dict[Path, Config]:
@@ -73,7 +83,7 @@ def read_config(here: Path) -> Config:
     if (here / CONFIG_FILE).is_file():
         return merged(here, files)
     # On a hub, ~/.jupyter/nbgrader_config.py usually names the course's folder.
-    named = [c.CourseDirectory.root for c in files.values() if "root" in c.CourseDirectory]
+    named = [str(c.CourseDirectory.root) for c in files.values() if "root" in c.CourseDirectory]
     if named and (here / named[-1] / CONFIG_FILE).is_file():
         return read_config((here / named[-1]).resolve())
     raise EigenlabError(

@@ -54,6 +54,9 @@ class MarksExport(ExportPlugin):
                 self.assignment and assignment.name not in map(str, self.assignment)
             ):
                 continue
+            if assignment.name not in course.assignments():
+                self.log.warning("%s is left out, since it is not in source/.", assignment.name)
+                continue
             standings = final_standings(Released.load(course, assignment.name))
             for warning in standings.warnings:
                 self.log.warning("%s", warning)

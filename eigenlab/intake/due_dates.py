@@ -40,6 +40,12 @@ def due_dates(course: CourseFolder, db: Connection | None = None) -> dict[str, d
         # A worksheet's date has no zone, and serves only to check the course's.
         if text and name in known and (due := parse_time(text, None)).tzinfo:
             given[name]["the LMS"] = due
+    unknown = {name for name in given if IN_GRADEBOOK not in given[name]}
+    if unknown and course.config.ExchangeCollect.get("before_duedate"):
+        raise EigenlabError(
+            "c.ExchangeCollect.before_duedate knows only the gradebook's due dates. Set that of "
+            f"{min(unknown)} in Formgrader too."
+        )
     return {name: agreed(course, f"{name} is due", given[name]).astimezone(zone) for name in given}
 
 
