@@ -1,6 +1,6 @@
 """Small stand-ins for Moodle's and Canvas's web APIs, on loopback. All the people are samples.
 
-Moodle's passes the same tests as a real Moodle 4.5. Canvas's follows Canvas's source and docs, and
+Moodle's passes the same tests as a real Moodle 4.5, whose replies had each of its fields. Canvas's follows Canvas's source and docs, and
 has never been compared with a running Canvas.
 """
 
@@ -60,7 +60,6 @@ class Moodle(Server):
         self.tokens = {TOKEN: TEACHER} | {f"token{number}": number for number in IDS.values()}
         self.drafts, self.files, self.count = {}, {}, itertools.count(100)
         self.work, self.grades, self.flags, self.gradebook = {}, {}, {}, {}
-        self.numbered = set()
         kinds = {
             "HW": {"duedate": int(time.time()) // 3600 * 3600 - 3 * DAY // 2},
             "Drafts": {"submissiondrafts": 1},
@@ -158,7 +157,10 @@ class Moodle(Server):
 
     def get_user_mappings(self, task, user, form):
         rows = [{"id": 100 * task["id"] + user, "userid": user} for user in IDS.values()]
-        return self._listed("mappings", rows * (task["id"] in self.numbered))
+        is_numbered = any(
+            k[0] == task["id"] and v[0]["status"] == "submitted" for k, v in self.work.items()
+        )
+        return self._listed("mappings", rows * is_numbered)
 
     def get_user_flags(self, task, user, form):
         return self._listed("userflags", [v for k, v in self.flags.items() if k[0] == task["id"]])
@@ -174,7 +176,6 @@ class Moodle(Server):
         )
 
     def get_participant(self, task, user, form):
-        self.numbered.add(task["id"])  # as whatever builds the table of submissions does
         return {"duedate": task["duedate"] + 10 * DAY * (user == IDS["di"])}
 
     def get_submission_status(self, task, user, form):

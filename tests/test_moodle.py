@@ -192,19 +192,21 @@ def test_a_week_with_late_extended_and_overridden_work_and_a_regrade(moodle):
 
 def test_a_draft_is_flagged_until_it_is_submitted_and_files_name_the_same_students(moodle):
     course, room = moodle.use("Drafts"), moodle.room
+    submit = moodle.on(acceptsubmissionstatement=1)
     moodle.hand_in(0)
+    moodle.hand_in(1)
+    moodle.call("submit_for_grading", submit, moodle.tokens[0])
     listed = moodle.call("list_participants", moodle.on("assignid", groupid=0, filter=""))
     name = next(user["fullname"] for user in listed if user["id"] == moodle.users[0])
-    moodle.call("get_participant", moodle.on("assignid", userid=moodle.users[0]))  # numbers them
     (numbers,) = moodle.call("get_user_mappings", moodle.on("assignmentids[0]"))["assignments"]
     number = next(row["id"] for row in numbers["mappings"] if row["userid"] == moodle.users[0])
     collect(room, {f"{name}_{number}_assignsubmission_file/work.ipynb": room.filled()})
-    ((student, score),) = marked(room).items()
-    assert f"Only a draft, never submitted: {student}" in room.ok("collect")
-    assert room.store_verdicts() == [] and len(room.standings()) == len(listed)
-    moodle.call("submit_for_grading", moodle.on(acceptsubmissionstatement=1), moodle.tokens[0])
-    assert not course.collect("hw").notes and not room.standings()[student].attention
-    assert course.publish("hw", confirm=True).marks == {student: 10 * score}
+    (from_files,), drafting = marked(room), moodle.ids[1]
+    assert f"Only a draft, never submitted: {drafting}." in room.ok("collect")
+    assert room.store_verdicts() == [drafting] and len(room.standings()) == len(listed)
+    moodle.call("submit_for_grading", submit, moodle.tokens[1])
+    assert not course.collect("hw").notes and not room.standings()[drafting].attention
+    assert course.publish("hw", confirm=True).marks == {from_files: 100}
     assert "Upload feedback/hw.zip" in room.ok("feedback")
 
 
