@@ -9,6 +9,7 @@ from traitlets.config import Config
 
 from eigenlab.course.folder import CourseFolder
 from eigenlab.course.options import problems_in
+from eigenlab.course.released import bundle_of
 from eigenlab.errors import EigenlabError
 
 from .support import eigenlab
@@ -70,7 +71,9 @@ def test_settings_come_from_all_of_nbgraders_places(small, tmp_path, monkeypatch
     monkeypatch.setenv("JUPYTER_CONFIG_DIR", str(tmp_path))
     (small.root / "grader_config.py").write_text("c.Limits.memory_mb = 99")
     (tmp_path / "jupyter_config.py").write_text("c.ServerApp.port = 1\nc.Exchange.timezone = 'CET'")
-    (tmp_path / "nbgrader_config.json").write_text('{"ExecutePreprocessor": {"timeout": 900}}')
+    (tmp_path / "nbgrader_config.json").write_text(
+        '{"ExecutePreprocessor": {"timeout": 900, "kernel_name": "ir"}}'
+    )
     (tmp_path / "nbgrader_config.py").write_text(
         f"c.CourseDirectory.root = {str(small.root)!r}\nc.CourseDirectory.course_id = 'far'"
     )
@@ -79,6 +82,7 @@ def test_settings_come_from_all_of_nbgraders_places(small, tmp_path, monkeypatch
     course = CourseFolder(tmp_path)
     assert (course.root, course.directory.course_id) == (small.root, "near")
     assert (course.limits.cell_seconds, course.limits.memory_mb) == (900, 99)
+    assert bundle_of(course, "hw", [], tmp_path).kernel_name == "ir"
     assert course.config.Exchange.timezone == "CET"
     assert pickle.loads(pickle.dumps(course.limits)) == course.limits
     (tmp_path / "nbgrader_config.py").write_text("c.Exchange.rot = '/'")

@@ -40,7 +40,7 @@ def generate(
         for position, cell in enumerate(notebook.cells if notebook.nbformat_minor >= 5 else ()):
             cell.setdefault("id", f"cell-{position}")  # a header may be older than ids
     master = master_of(name, model, graded, notebook, config)
-    if assignment in config.get("Course", {}).get("trusted_tests", ()):
+    if assignment in course.about.trusted_tests:
         master.metadata["eigenlab"] = {"trusted_tests": True}
     return master, nbformat.writes(notebook) + "\n"
 

@@ -11,7 +11,6 @@ from ..course.bundle import Bundle
 from ..course.folder import CourseFolder
 from ..course.frozen import support_files, without_private
 from ..course.released import bundle_of
-from ..course.settings import About, read_section
 from ..errors import EigenlabError
 from ..files import copy_files, files_under, replacing, write_files
 from ..notebooks.master import Master
@@ -91,13 +90,13 @@ def handout(course: CourseFolder, staged: Staged) -> Handout:
 
 def _refuse_leaks(course: CourseFolder, staged: Staged, files: dict[str, Path]) -> None:
     name, masters = staged.bundle.name, staged.bundle.masters
-    search, allowed = LeakSearch(masters, course.config), read_section(course.config, About)
+    search = LeakSearch(masters, course.config)
     leaks = chain(
         *(search.in_notebook(m, staged.notebooks[f"{m.name}.ipynb"]) for m in masters),
         ((file, search.in_file(path.read_bytes())) for file, path in files.items()),
     )
     for place, found in leaks:
-        if found and f"{name}/{place}" not in allowed.not_secret:
+        if found and f"{name}/{place}" not in course.about.not_secret:
             remedy = "Add it to c.CourseDirectory.ignore" if place in files else "Mend that"
             raise EigenlabError(
                 f"{name} was not released: {place} has {found}. {remedy}; or, if students are "

@@ -8,7 +8,6 @@ from typing import Any
 
 from ..course.folder import CourseFolder
 from ..course.released import NotReleased, Released
-from ..course.settings import About, read_section
 from ..errors import EigenlabError
 from ..files import AnyPath
 from ..marks.export import write_marks
@@ -98,7 +97,7 @@ def export_all(course: CourseFolder, output: AnyPath) -> Totals:
             term.append(final_standings(Released.load(course, name)))
     if not term:
         raise EigenlabError("Nothing has been released yet, so there are no marks.")
-    weights = read_section(course.config, About).weights
+    weights = course.about.weights
     if unknown := weights.keys() - course.assignments():
         raise EigenlabError(f"c.Course.weights names {min(unknown)!r}, which is no assignment.")
     totals = add_up(term, weights)

@@ -49,8 +49,8 @@ class CourseFolder:
         if self.directory.groupshared:
             os.umask(os.umask(0o077) & ~0o070)
         self.root = Path(self.directory.root)
-        self.name = read_section(config, About).name  # as students read it, on every page
-        self.encoding = read_section(config, About).encoding
+        self.about = read_section(config, About)
+        self.name, self.encoding = self.about.name, self.about.encoding
         self.state = self.root / ".eigenlab"
         self.limits = read_limits(config)
         self.sandbox = read_section(config, Sandbox)

@@ -18,7 +18,7 @@ from .bundle import Bundle
 from .database import transaction
 from .folder import CourseFolder
 from .frozen import checked_folder, frozen_folder, support_files, without_private
-from .settings import Limits
+from .settings import Limits, execute_options
 
 
 class NotReleased(EigenlabError):
@@ -127,7 +127,7 @@ class Released:
 def bundle_of(course: CourseFolder, name: str, masters: list[Master], support: Path) -> Bundle:
     """With the course's settings as they are now."""
     bundle = Bundle(name, masters, support, course.limits, course.students_own(name))
-    kernel_name = course.config.get("Execute", {}).get("kernel_name", "")
+    kernel_name = execute_options(course.config).get("kernel_name", "")
     return replace(bundle, readable=tuple(course.sandbox.readable), kernel_name=kernel_name)
 
 

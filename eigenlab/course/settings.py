@@ -113,22 +113,26 @@ SECTIONS: dict[str, Any] = {
 }
 
 
+def execute_options(config: Config) -> dict[str, Any]:
+    """Those of nbgrader's Execute, which also reads the sections of its base classes."""
+    titles = ("NotebookClient", "ExecutePreprocessor", "Execute")
+    return {name: value for title in titles for name, value in config.get(title, {}).items()}
+
+
 def read_limits(config: Config) -> Limits:
     """nbgrader's timeout for a cell stands for `cell_seconds`."""
     limits, given = read_section(config, Limits), config.get("Limits", {})
-    titles = [t for t in ("Execute", "ExecutePreprocessor", "NotebookClient") if t in config]
-    for title in [title for title in titles if "timeout" in config[title]][:1]:
-        timeout = config[title].timeout
-        seconds = limits.notebook_seconds if timeout in (None, -1) else timeout
-        if given.get("cell_seconds", seconds) != seconds:
-            raise EigenlabError(
-                f"c.{title}.timeout is {timeout}, and c.Limits.cell_seconds is "
-                f"{limits.cell_seconds:g}. Keep one."
-            )
-        seconds = _checked("c.Limits", {"cell_seconds": seconds}, Limits).cell_seconds
-        whole = given.get("notebook_seconds", max(limits.notebook_seconds, 2 * seconds))
-        return replace(limits, cell_seconds=seconds, notebook_seconds=whole)
-    return limits
+    if "timeout" not in (options := execute_options(config)):
+        return limits
+    seconds = limits.notebook_seconds if options["timeout"] in (None, -1) else options["timeout"]
+    if given.get("cell_seconds", seconds) != seconds:
+        raise EigenlabError(
+            f"c.Execute.timeout is {options['timeout']}, and c.Limits.cell_seconds is "
+            f"{limits.cell_seconds:g}. Keep one."
+        )
+    seconds = _checked("c.Limits", {"cell_seconds": seconds}, Limits).cell_seconds
+    whole = given.get("notebook_seconds", max(limits.notebook_seconds, 2 * seconds))
+    return replace(limits, cell_seconds=seconds, notebook_seconds=whole)
 
 
 def read_section(config: Config, section: type[Section]) -> Section:
