@@ -114,9 +114,11 @@ def audit(
             started = []
             for name in map(course.require, [assignment] if assignment else course.assignments()):
                 bundle = stage(course, name, Path(scratch, name)).bundle
-                bundle = replace(bundle, plans=prove(course, bundle).plans)
+                bundle = replace(bundle, plans=(proof := prove(course, bundle)).plans)
                 for master in bundle.masters:
-                    audited = _Notebook(course, runner, threads, bundle, master, function)
+                    audited = _Notebook(
+                        course, runner, threads, bundle, master, function, bool(proof.problem)
+                    )
                     started.append(audited.tallies(mutants))
             for tally in chain(*started):
                 is_empty = False
@@ -135,6 +137,7 @@ class _Notebook:
     bundle: Bundle
     master: Master
     only: str
+    is_unproved: bool
 
     def tallies(self, mutates_all: bool) -> Iterator[FunctionAudit]:
         bundle, master = self.bundle, self.master
@@ -146,7 +149,8 @@ class _Notebook:
             if master.has_trusted_tests and master.tests_of(name := exercise.name):
                 banks[exercise] = bank = load_bank(files[name]) if name in files else Bank()
                 trial = partial(try_entry, self.runner, bundle, master, name)
-                entries = [Entry("the model", "right", "", ""), *bank.entries]
+                # A sound proof has graded the models already.
+                entries = [Entry("the model", "right", "", "")] * self.is_unproved + bank.entries
                 trials[exercise] = zip(entries, self.threads.map(trial, entries), strict=True)
         unbanked = [e for e in exercises if not banks.get(e, Bank()).entries]
         variants = self._variants(exercises if mutates_all else unbanked)
@@ -155,7 +159,7 @@ class _Notebook:
             tally = FunctionAudit(title, has_check=_has_check(bundle.support, title))
             for entry, verdict in trials.get(exercise, ()):
                 _count(tally, entry, verdict)
-            is_thin = tally.right <= _LEAST_RIGHT_ANSWERS or tally.mistakes < _LEAST_MISTAKES
+            is_thin = tally.right < _LEAST_RIGHT_ANSWERS or tally.mistakes < _LEAST_MISTAKES
             if is_thin and exercise not in unbanked:
                 tally.remarks.append("its bank is thin: aim for 3 right answers and 4 mistakes")
             if exercise in variants:
