@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ._code import globals_read_by, unused_parameters
-from ._plain import arguments_of, same, stored
+from ._literals import arguments_of, stored
+from ._plain import same
 from ._views import VIEWS
 from .outcomes import Function, observe, watched
 

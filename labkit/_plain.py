@@ -1,22 +1,11 @@
-"""Plain data, such as text, containers and tables: storing it as JSON, and comparing it."""
+"""Plain data, such as text, containers and tables: comparing it."""
 
-import datetime
 import sys
 from collections.abc import Mapping
-from decimal import Decimal
-from fractions import Fraction
 from numbers import Number
 from typing import Any
 
 import numpy as np
-
-_AS_TEXT: dict[type, Any] = {
-    complex: complex,
-    Decimal: Decimal,
-    Fraction: Fraction,
-    datetime.date: datetime.date.fromisoformat,
-    datetime.datetime: datetime.datetime.fromisoformat,
-}
 
 
 def is_table(value: Any) -> bool:
@@ -28,73 +17,9 @@ def _is_pandas(value: Any) -> bool:
     return type(value).__module__.partition(".")[0] == "pandas"
 
 
-def _is_sparse(value: Any) -> bool:
+def is_sparse(value: Any) -> bool:
     sparse = sys.modules.get("scipy.sparse")
     return sparse is not None and bool(sparse.issparse(value))
-
-
-def stored(value: Any) -> Any:
-    """`value` as JSON, in which a dictionary's first key says what it stands for."""
-    if isinstance(value, np.ndarray):
-        usual = value.size and value.dtype in (float, int, bool)
-        form = {} if usual else {"dtype": str(value.dtype), "shape": value.shape}
-        return {"array": stored((value if usual else value.ravel()).tolist()), **form}
-    if isinstance(value, np.generic):
-        return stored(value.item())
-    if value is None or isinstance(value, int | float | str):
-        return value
-    if isinstance(value, list):
-        return [stored(item) for item in value]
-    if isinstance(value, Mapping):
-        return {"dict": [[stored(key), stored(item)] for key, item in value.items()]}
-    if isinstance(value, tuple | bytes):
-        return {"tuple" if isinstance(value, tuple) else "bytes": stored(list(value))}
-    if isinstance(value, set | frozenset):
-        return {type(value).__name__: sorted(map(stored, value), key=repr)}
-    if isinstance(value, range):
-        return {"range": [value.start, value.stop, value.step]}
-    if type(value) in _AS_TEXT:
-        return {"text": str(value), "type": type(value).__name__}
-    if isinstance(value, np.random.Generator):
-        seeds: Any = value.bit_generator.seed_seq
-        return {"seed": seeds.entropy}
-    if _is_sparse(value):
-        return {"sparse": stored(value.toarray()), "type": type(value).__name__}
-    if _is_pandas(value):
-        from ._tables import stored_pandas
-
-        return {"pandas": stored_pandas(value, stored)}
-    raise TypeError(f"an object of type {type(value).__name__}")
-
-
-def restored(data: Any) -> Any:
-    """A fresh copy of what `stored` was given."""
-    if isinstance(data, list):
-        return [restored(item) for item in data]
-    if not isinstance(data, dict):
-        return data
-    kind, content = next(iter(data.items()))
-    if kind == "array":
-        array = np.array(restored(content), dtype=data.get("dtype"))
-        return array.reshape(data.get("shape", array.shape))
-    if kind == "text":
-        return next(read for cls, read in _AS_TEXT.items() if cls.__name__ == data["type"])(content)
-    if kind == "sparse":
-        from scipy import sparse
-
-        return getattr(sparse, data["type"])(restored(content))
-    if kind == "pandas":
-        from ._tables import restored_pandas
-
-        return restored_pandas(content, restored)
-    builders: dict[str, Any] = {"seed": np.random.default_rng, "range": lambda ends: range(*ends)}
-    builders |= {cls.__name__: cls for cls in (dict, tuple, bytes, set, frozenset)}
-    return builders[kind](restored(content))
-
-
-def arguments_of(example: dict[str, Any]) -> dict[str, Any]:
-    """Build fresh arguments from a stored example."""
-    return {name: restored(data) for name, data in example["arguments"].items()}
 
 
 def numbers(value: Any) -> np.ndarray:
@@ -125,7 +50,7 @@ def kind_of(value: Any) -> str:
         (Mapping, "a dictionary"),
         (set | frozenset, "a set"),
     ]
-    other = "a sparse matrix" if _is_sparse(value) else f"a {type(value).__name__}"
+    other = "a sparse matrix" if is_sparse(value) else f"a {type(value).__name__}"
     return next((name for cls, name in kinds if isinstance(value, cls)), other)
 
 
@@ -155,15 +80,24 @@ def same(one: Any, other: Any, rtol: float = 0, atol: float = 0) -> bool:
         return all_same(one, other)
     if isinstance(one, Mapping):
         return one.keys() == other.keys() and all(same(one[k], other[k], rtol, atol) for k in one)
-    if _is_sparse(one):
+    if is_sparse(one):
         return one.shape == other.shape and all_same(_entries(one), _entries(other))
     if _is_pandas(one) and hasattr(one, "shape"):
-        from ._tables import contents
-
-        return all_same(contents(one), contents(other))
+        return all_same(_contents(one), _contents(other))
     if _state(one) is not None and not callable(one):
         return same(_state(one), _state(other), rtol, atol)
     return bool(one == other)
+
+
+def _contents(value: Any) -> list[Any]:
+    """The labels and entries of a frame, a series or an index, with None for what is missing."""
+    if not is_table(value):
+        return [list(value)]
+    if value.ndim == 2:
+        return [list(value.index), list(value.columns), [column for _, column in value.items()]]
+    if value.dtype in (float, int):
+        return [list(value.index), value.to_numpy()]
+    return [list(value.index), value.astype(object).where(value.notna(), None).tolist()]
 
 
 def _entries(matrix: Any) -> list[np.ndarray]:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ._plain import arguments_of, is_table, numbers, same
+from ._literals import arguments_of
+from ._plain import is_table, numbers, same
 
 Parts = dict[str, np.ndarray]
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from . import _plain
 from ._causes.inquiry import Attempt
+from ._literals import restored
 from .outcomes import Function, Outcome
 
 
@@ -24,25 +25,25 @@ def _difference(function: Function, exercise: dict[str, Any], attempt: Attempt) 
     example, expected, seen = attempt.example, attempt.expected, attempt.seen
     wanted = f"a {expected.error}" if expected.error else ", ".join(exercise["returns"])
     if expected.data:
-        wanted = _shown(_plain.restored(expected.data["the result"]))
+        wanted = _shown(restored(expected.data["the result"]))
     if seen.trouble == "raised":
         wanted = wanted if expected.error or expected.data else ""
         return f"it raised {seen.error}", wanted, _error_and_line(function, seen)
     if seen.trouble == "endless":
         return "it was still running when the check stopped it", "", ""
     if expected.error:
-        returned = [*seen.parts.values(), *map(_plain.restored, seen.data.values())]
+        returned = [*seen.parts.values(), *map(restored, seen.data.values())]
         got = ", ".join(map(_shown, returned)) or seen.detail or "None"
         return f"it should raise {expected.error}, and did not", wanted, got
     if seen.trouble == "no-return":
         return "it returned nothing", wanted.removeprefix("the result"), "None"
     if seen.trouble == "property":
-        return seen.detail, "", "".join(map(_shown, _plain.restored(list(seen.data.values()))))
+        return seen.detail, "", "".join(map(_shown, map(restored, seen.data.values())))
     if seen.trouble == "form":
         return "it did not return what the docstring lists", wanted, seen.detail
 
     for label, data in expected.data.items():
-        value, found = _plain.restored(data), _plain.restored(seen.data[label])
+        value, found = restored(data), restored(seen.data[label])
         if not _plain.same(found, value, example["rtol"], example["atol"]):
             return f"{label} is wrong", _shown(value), _shown(found)
     for label, shape in expected.shapes.items():

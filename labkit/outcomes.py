@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 
 from ._code import as_written
-from ._plain import arguments_of, numbers, restored, same, stored
+from ._literals import arguments_of, restored, stored
+from ._plain import numbers, same
 from ._views import VIEWS, Parts, regardless
 
 Function = Callable[..., Any]
@@ -58,7 +59,7 @@ def agree(
     if (one.trouble, one.error, one.shapes) != (other.trouble, other.error, other.shapes):
         return False
     if one.data or other.data:
-        these, those = (restored(list(o.data.values())) for o in (one, other))
+        these, those = (list(map(restored, o.data.values())) for o in (one, other))
         return same(these, those, rtol, atol)
     view = (lambda part: part) if signs else np.abs
     return one.parts.keys() == other.parts.keys() and all(

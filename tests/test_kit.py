@@ -1,5 +1,6 @@
 """The kit as a student meets it, in a released folder with no eigenlab."""
 
+import datetime
 import json
 import os
 import re
@@ -7,6 +8,8 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from decimal import Decimal
+from fractions import Fraction
 
 import nbformat
 import numpy as np
@@ -18,6 +21,8 @@ from scipy import sparse
 from sklearn.preprocessing import minmax_scale
 
 import labkit
+from labkit._literals import restored, stored
+from labkit._plain import same
 
 from .support import (
     REPO,
@@ -237,6 +242,31 @@ def test_unchanged_arguments_are_told_from_changed_ones(argument, spoil):
     labkit.assert_keeps_arguments(lambda _: None, argument)
     with pytest.raises(AssertionError, match="changed argument 1"):
         labkit.assert_keeps_arguments(spoil, argument)
+
+
+FRAME = pd.DataFrame({"a": [1.5, np.nan], "b": ["x", None], "c": pd.Categorical(["u", "v"])})
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {(1,): {2, 3}, "k": [b"x", range(3), 1j, float("inf"), 0.1 + 0.2], None: frozenset()},
+        [Decimal("1.10"), Fraction(1, 3), datetime.date(2020, 1, 2)],
+        np.empty((0, 3)),
+        np.array([[200]], dtype="u1"),
+        np.array(["2020-01-02"], dtype="M8[D]"),
+        sparse.csr_array([[0, 1.5]]),
+        FRAME.assign(d=pd.array([1, None], "Int64"), e=pd.to_datetime(["2020-01-02", None])),
+        FRAME.set_index(["c", "a"]),
+        FRAME.set_axis(["a", "a", "b"], axis=1),
+        pd.Series([1, 2], pd.period_range("2020-01", periods=2, freq="M"), "int8", name="n"),
+    ],
+)
+def test_a_value_comes_back_from_its_text_as_it_was(value):
+    again = restored(stored(value))
+    assert same(again, value) and type(again) is type(value) and stored(again) == stored(value)
+    for kind in ("dtype", "dtypes"):
+        assert str(getattr(again, kind, "")) == str(getattr(value, kind, ""))
 
 
 @pytest.mark.parametrize(

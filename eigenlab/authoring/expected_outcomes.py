@@ -84,7 +84,7 @@ def _stored(example: Example, bank: Bank) -> dict[str, Any]:
 
 def _rounded(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: item if key == "data" else _rounded(item) for key, item in value.items()}
+        return {key: _rounded(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_rounded(item) for item in value]
     return float(f"{value:.7g}") if isinstance(value, float) else value

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._plain import arguments_of
+from .._literals import arguments_of
 from ..outcomes import Function, StillRunning, watched
 
 # Each pattern is tried on "<type>: <message>\n<the line>", and the first that fits is used.

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._code import unused_parameters
-from .._plain import arguments_of, restored, same
+from .._literals import arguments_of, restored
+from .._plain import same
 from ..outcomes import Function, Outcome, agree, observe
 from .edits import locate_slip
 from .exceptions import explain_exception
@@ -39,7 +40,7 @@ class Attempt:
         """Whether the right result is too particular to be hit by chance."""
         parts = [part for part in self.expected.parts.values() if part.dtype != bool]
         return (
-            len(str(list(self.expected.data.values()))) > 12
+            len("".join(self.expected.data.values())) > 10
             or len(self.expected.parts) - len(parts) > 4
             or any(len(np.unique(part)) > 2 or (part != part.round(1)).any() for part in parts)
         )

@@ -9,13 +9,13 @@ from ...grading.verdicts import Job
 from ...notebooks.code import free_names, program_for, read_by
 from ...progress import Progress
 from ..trials.inside.layout import listed
-from ..trials.session import Session, session
+from ..trials.session import IMPORTS, Session, session
 from ..trials.variants import Case, Trial
 from .cells import Cell
 from .questions import Question
 
 _HIDDEN_CASES, _EXAMPLES, _SECONDS_EACH = 5, 3, 1.0
-_IN_A_BANK = {"np", "pd", "float", "set", "frozenset", "range"}
+_IN_A_BANK = {*IMPORTS, "float", "set", "frozenset", "range"}
 _RANDOM = "it draws at random, so many results are right"
 
 
@@ -215,5 +215,5 @@ def _bank(examples: list[Case], may_change: list[str]) -> str:
 
 
 def imports_for(code: str) -> str:
-    libraries = {"np": "import numpy as np\n", "pd": "import pandas as pd\n"}
-    return "".join(line for name, line in libraries.items() if re.search(rf"\b{name}\.", code))
+    used = re.findall(r"\b(\w+)[.(]", code)
+    return "".join(f"{line}\n" for name, line in IMPORTS.items() if name in used)

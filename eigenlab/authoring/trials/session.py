@@ -20,11 +20,20 @@ from ...kernel.scratch import Scratch
 from ..kit import KIT, add_kit, kit_of
 from .exercises import Exercise
 
+# For the names in written values.
+IMPORTS = {
+    "datetime": "import datetime",
+    "Decimal": "from decimal import Decimal",
+    "Fraction": "from fractions import Fraction",
+    "np": "import numpy as np",
+    "pd": "import pandas as pd",
+    "sparse": "from scipy import sparse",
+}
 # As builtins, these outlast %reset and are not among the notebook's names.
-_START = """
-exec("import labkit, numpy as np, pandas as pd", vars(__builtin__))
+_START = f"""
+exec("import labkit; {"; ".join(IMPORTS.values())}", vars(__builtin__))
 exec("from _trials import cases as _cases, watching as _watching", vars(__builtin__))
-_watching.next_cell({})
+_watching.next_cell({{}})
 """
 
 
@@ -34,7 +43,7 @@ def job_for(
 ) -> Iterator[Job]:
     """The bundle, with these files, the kit and inside/ in place of its own."""
     kit = kit_of(course)
-    if b"def assert_same" not in kit["testing.py"].read_bytes():
+    if "_literals.py" not in kit:
         raise EigenlabError(
             f"This needs today's {KIT}/, and the course has an edited copy of an older one. Take "
             "it from a course that `eigenlab init` makes, and carry any edits over."

@@ -19,10 +19,9 @@ from labkit._causes.edits import mutants
 from labkit._plain import same
 
 from . import watching
-from .inputs import _mapped
 from .inputs import inputs_for as inputs_for
+from .inputs import literal, mapped
 from .layout import listed
-from .literals import literal
 from .watching import notebook
 
 _UP_TO = ("", "column signs", "row signs", "order")
@@ -146,7 +145,7 @@ def _case(name: str, written: dict[str, str], kind: str, told: str) -> dict[str,
     text = literal(result, 6)
     if kind == "beyond" or len(text) > _LONGEST or ("float(" in text and "float(" not in str(call)):
         raise TypeError("no small input is like the notebook's")
-    others = [_outcome(function, _mapped(given, _nudged(3 - 2 * way)), way)[1] for way in (1, 2)]
+    others = [_outcome(function, mapped(given, _nudged(3 - 2 * way)), way)[1] for way in (1, 2)]
     tolerance, up_to = _fair_comparison(result, others)
     test = _assertion(listed(f"labkit.{how}(", call, ")"), result, tolerance, up_to)
     _run(test)

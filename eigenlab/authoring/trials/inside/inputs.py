@@ -6,36 +6,45 @@ from typing import Any
 
 import numpy as np
 
+from labkit._literals import stored
 from labkit._plain import is_table
 
 from . import watching
 from .facts import classes_in, facts_of, is_whole
-from .literals import literal
+from .layout import listed
 
 _SMALL = 6  # a size up to this may mean something, as 3 does in space, and is kept
 _WANTED, _TRIES, _LONGEST = 30, 400, 1800
 _rounded = np.vectorize(lambda x: float(f"{x:.3g}"), otypes=[float])
 
 
-def _mapped(value: Any, change: Callable[[str, Any], Any], place: str = "") -> Any:
+def literal(value: Any, digits: int = 8) -> str:
+    """A function of the notebook's goes by its name."""
+    if callable(value) and watching.notebook.get(name := getattr(value, "__name__", "")) is value:
+        return name
+    try:
+        return stored(value, digits, listed)
+    except TypeError as error:
+        raise TypeError(f"a test cannot write down {error}") from None
+
+
+def mapped(value: Any, change: Callable[[str, Any], Any], place: str = "") -> Any:
     """Change each part of a value. A list of numbers is one part, and goes by as an array."""
     if isinstance(value, dict) and (len(value) <= _SMALL or not place):
-        return {key: _mapped(item, change, f"{place}{key} ") for key, item in value.items()}
+        return {key: mapped(item, change, f"{place}{key} ") for key, item in value.items()}
     if isinstance(value, list | tuple) and value:
         items = [x for row in value for x in (row if isinstance(row, list) else [row])]
         if all(isinstance(item, int | float | np.number) for item in items):
             with suppress(ValueError):  # rows of different lengths
                 return type(value)(change(place, np.array(value)).tolist())
         if isinstance(value, tuple) or isinstance(value[0], np.ndarray) and len(value) <= _SMALL:
-            return type(value)(
-                _mapped(item, change, f"{place}{n} ") for n, item in enumerate(value)
-            )
+            return type(value)(mapped(item, change, f"{place}{n} ") for n, item in enumerate(value))
     return change(place, value.item() if isinstance(value, np.generic) else value)
 
 
 def _parts(call: dict[str, Any]) -> dict[str, Any]:
     found: dict[str, Any] = {}
-    _mapped(call, found.setdefault)
+    mapped(call, found.setdefault)
     return found
 
 
@@ -150,9 +159,11 @@ class _Variation:
             return np.asarray(cut[np.ix_(order, order)])
         elif self._redraws or cut.size == whole.size:
             drawn = rng.uniform(*np.nan_to_num([columns.min(0), columns.max(0)]), cut.shape)
-            is_discrete = (columns == columns.round()).all(axis=0)
-            if is_small and is_discrete:
-                drawn, is_discrete = drawn.round(), False
+            are_whole = (columns == columns.round()).all(axis=0)
+            drawn = np.where(are_whole, drawn.round(), drawn)
+            is_discrete = (
+                are_whole & (np.ptp(columns, axis=0) < 30) & (not is_small)
+            )  # as labels are
             is_zero = (cut == 0) & bool(needs & {"upper", "lower"})
             cut = np.where(is_discrete | is_zero | np.isnan(cut), cut, drawn)
         return _restored(cut if is_whole(cut) else _rounded(cut), needs)
@@ -180,6 +191,8 @@ def _restored(array: np.ndarray, needs: set[str]) -> np.ndarray:
 
 def _written(call: dict[str, Any]) -> dict[str, str]:
     """A guard is made tiny, so that it does not matter where an answer puts it."""
+    if any(isinstance(part, np.random.Generator) for part in _parts(call).values()):
+        raise TypeError("a test cannot write down what a generator draws")
     guards = [n for n, v in call.items() if watching.GUARD.match(n) and isinstance(v, float)]
     tiny = {name: 1e-12 for name in guards if call[name] <= 0.01}
     return {name: literal(value) for name, value in (call | tiny).items()}
@@ -196,10 +209,10 @@ def inputs_for(key: str) -> list[tuple[dict[str, str], str]] | str:
         call = calls[number]
         try:
             if turn >= 0:
-                call = _mapped(call, _Variation(parts, needs, rng, turn))
+                call = mapped(call, _Variation(parts, needs, rng, turn))
                 lacks = {f[1] for f, holds in _facts(call).items() if f in needs and not holds}
                 kind = "beyond" if lacks == {"spans"} else "" if lacks else "varied"
-            is_small = all(np.prod(_shape(part)) < 400 for part in _parts(call).values())
+            is_small = all(np.prod(getattr(p, "shape", 1)) < 400 for p in _parts(call).values())
             if kind and is_small and len(str(written := _written(call))) < _LONGEST:
                 found.setdefault(str(written), (written, kind))
         except (TypeError, ValueError) as error:
