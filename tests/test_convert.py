@@ -31,7 +31,7 @@ def saved(path, *cells):
         "## EDIT THIS FUNCTION\ndef f(x):\n  given()\n  return secret ## <-- SOLUTION",
         "given()\ny = g(secret,  #<--- Solution\n      secret)",
         "for x in secret:  # <-- SOLUTION\n    secret()\ngiven()",
-        "if given:\n    secret()  # SOLUTION\nsecret()  # SOLUTION NO PROMPT",
+        "if given:\n    secret()  # SOLUTION\nsecret()  # SOLUTION NO PROMPT)",
         "%matplotlib inline\ngiven()\n# begin solution\nsecret()\n# end solution",
         "def f(x):\n    ### BEGIN SOLUTION\n    return secret\n    ### END SOLUTION\ngiven()",
         "def f(x):\n    ### SOLUTION\n    y = secret\n    ### END SOLUTION\n    return given",
@@ -144,6 +144,7 @@ SOLVED = [
     "def common(a, b):\n    return list(set(a) & set(b))  # <-- SOLUTION\n\n"
     "assert sorted(common([1, 2, 3, 9, 7], [3, 7, 2, 4])) == [2, 3, 7]",
     "def dealt(X):\n    return np.random.default_rng(0).permutation(X)  # <-- SOLUTION\ndealt(raw)",
+    "def report():\n    print(raw.mean())  # <-- SOLUTION\nreport()",
     "scores = raw @ V  # <-- SOLUTION",
     "plt.plot(scores)  # <-- SOLUTION\nnp.savetxt('scores.txt', scores)",
 ]
@@ -167,6 +168,7 @@ def test_the_table_says_what_is_left_and_release_refuses_a_gap(converted):
     assert [(row.points, row.has_gap, row.caught > 0) for row in made.exercises] == [
         (4, False, True),
         (1, False, True),
+        (1, True, False),
         (1, True, False),
         (1, False, True),
         (1, False, False),

@@ -91,7 +91,7 @@ def _add_test(made: Converted, code: list[Cell], question: Question, draft: Draf
     else:
         row.has_gap = not (draft.tests or has_hidden)
         to_do = [f"write its tests: {draft.gap}"] if row.has_gap else to_do
-        gap = f'raise NotImplementedError("TO DO: test {title}, since {draft.gap}.")'
+        gap = f"raise NotImplementedError({f'TO DO: test {title}, since {draft.gap}.'!r})"
         test = code[question.last + 1] if code[question.last + 1 :] else answer
         later = [cell.source for cell in code[question.last + 2 :]]
         # What later cells use must be made after a stand-in has had its chance.

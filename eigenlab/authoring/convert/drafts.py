@@ -169,7 +169,7 @@ def _choose(
     if chosen and not question.answer.is_tested:
         draft.tests = [case["test"] for case in chosen + raising[:1]]
         typed_in = f"def {name}(*_): return {chosen[0]['result']}"
-        if chosen[0]["arguments"] and not (
+        if not (
             any(case["kind"] == "varied" for case in returning)
             and not trial.passes(typed_in, {place: "\n".join(draft.tests)})
         ):

@@ -10,7 +10,7 @@ from .cells import Cell
 
 _EDIT = re.compile(r"(?i)#[# <-]*(?:please )?edit +(?:this|the|these) +(function|class|cell|code)")
 _LINE = re.compile(
-    r"\s*#+ *(?:<[-=–— ]+(?i:solution|edit this line)\b.*|SOLUTION( NO PROMPT)?[ #]*)$"
+    r"\s*#+ *(?:<[-=–— ]+(?i:solution|edit this line)\b.*|SOLUTION\b( NO PROMPT)?.*)$"
 )
 _BOUND = re.compile(r"(?i)#+ *(begin|start|end)[ _](?:of )?solution\b( no prompt)?[ #-]*$")
 _PROMPT = re.compile(r"""(?ms)^[ \t]*["']{3} *# *BEGIN PROMPT *\n(.*?)^[^\n]*# *END PROMPT *$\n?""")

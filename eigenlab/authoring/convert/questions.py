@@ -58,7 +58,7 @@ def questions_in(cells: list[Cell], code: list[Cell]) -> list[Question]:
             found += (own := list(filter(None, asked)))
             cell.role = Role.ANSWER if own or cell.is_tested else Role.MANUAL
             for question in own:
-                question.points = _points(cells, cell) / len(own)
+                question.points = round(_points(cells, cell, len(own)) / len(own), 2)
         elif cell.role == Role.TEST or (cell.role == Role.GIVEN and _has_assertion(cell)):
             above = [p for c in code[:position] if c.role != Role.ANSWER for p in _parts(c)]
             read = read_by(cell.source)
@@ -92,9 +92,9 @@ def _prose_above(cells: list[Cell], answer: Cell) -> list[Cell]:
     return [cell for cell in above[start + 1 :] if cell.cell_type == "markdown"]
 
 
-def _points(cells: list[Cell], answer: Cell) -> float:
+def _points(cells: list[Cell], answer: Cell, default: int = 1) -> float:
     stated = _POINTS.findall("\n".join(cell.source for cell in _prose_above(cells, answer)))
-    return float((stated or [1])[-1]) if answer.points is None else answer.points
+    return float((stated or [default])[-1]) if answer.points is None else answer.points
 
 
 def _question(exercise: Exercise, code: list[Cell], told: str) -> Question | None:

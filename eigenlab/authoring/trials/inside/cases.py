@@ -163,7 +163,9 @@ def cases_for(name: str, inputs: list[Any], told: str) -> list[dict[str, Any]] |
         try:
             cases += [_case(name, written, kind, told)] if time.process_time() < deadline else []
         except Exception as error:
-            problem = problem or (str(error) if type(error) is TypeError else _MANY_RIGHT)
+            problem = problem or (
+                str(error) if type(error) is TypeError else f"a test meets {error!r}"
+            )
     return cases or problem
 
 

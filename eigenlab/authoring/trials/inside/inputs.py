@@ -213,9 +213,10 @@ def inputs_for(key: str) -> list[tuple[dict[str, str], str]] | str:
                 lacks = {f[1] for f, holds in _facts(call).items() if f in needs and not holds}
                 kind = "beyond" if lacks == {"spans"} else "" if lacks else "varied"
             is_small = all(np.prod(getattr(p, "shape", 1)) < 400 for p in _parts(call).values())
-            if kind and is_small and len(str(written := _written(call))) < _LONGEST:
+            longest = _LONGEST / 3 if kind == "seen" else _LONGEST
+            if kind and is_small and len(str(written := _written(call))) < longest:
                 found.setdefault(str(written), (written, kind))
-        except (TypeError, ValueError) as error:
+        except Exception as error:  # a variation of an odd argument may make no sense
             problem = str(error) if "write down" in str(error) else problem
         if len(found) >= _WANTED and turn > _TRIES / 5:
             break
