@@ -19,8 +19,8 @@ from labkit._causes.edits import mutants
 from labkit._plain import same
 
 from . import watching
+from .inputs import TINY, literal, mapped
 from .inputs import inputs_for as inputs_for
-from .inputs import literal, mapped
 from .layout import listed
 from .watching import notebook
 
@@ -113,7 +113,8 @@ def _outcome(function: Any, given: dict[str, Any], way: int = 0) -> tuple[str, A
     return "call", result
 
 
-def _nudged(direction: int) -> Callable[[str, Any], Any]:
+def _nudged(direction: int, floor: float) -> Callable[[str, Any], Any]:
+    """An answer may use its guard as a floor on the data, which is then tried too."""
     rng = np.random.default_rng(0)
 
     def nudge(place: str, value: Any) -> Any:
@@ -121,7 +122,8 @@ def _nudged(direction: int) -> Callable[[str, Any], Any]:
             return value / 10
         if isinstance(value, float) or getattr(value, "dtype", None) == np.float64:
             noise = 1e-8 * direction * rng.normal(size=np.shape(value))
-            return value * (1 + noise * (value != np.round(value)))
+            value = value * (1 + noise * (value != np.round(value)))
+            return value + floor * ((value >= 0) & (value < floor))
         return value
 
     return nudge
@@ -145,7 +147,9 @@ def _case(name: str, written: dict[str, str], kind: str, told: str) -> dict[str,
     text = literal(result, 6)
     if kind == "beyond" or len(text) > _LONGEST or ("float(" in text and "float(" not in str(call)):
         raise TypeError("no small input is like the notebook's")
-    others = [_outcome(function, mapped(given, _nudged(3 - 2 * way)), way)[1] for way in (1, 2)]
+    floor = TINY if repr(TINY) in written.values() else 0.0
+    nudges = {1: _nudged(1, 0.0), 2: _nudged(-1, floor)}
+    others = [_outcome(function, mapped(given, nudges[way]), way)[1] for way in nudges]
     tolerance, up_to = _fair_comparison(result, others)
     test = _assertion(listed(f"labkit.{how}(", call, ")"), result, tolerance, up_to)
     _run(test)

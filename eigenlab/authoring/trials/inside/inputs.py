@@ -14,6 +14,7 @@ from .facts import classes_in, facts_of, is_whole
 from .layout import listed
 
 _SMALL = 6  # a size up to this may mean something, as 3 does in space, and is kept
+TINY = 1e-12
 _WANTED, _TRIES, _LONGEST = 30, 400, 1800
 _rounded = np.vectorize(lambda x: float(f"{x:.3g}"), otypes=[float])
 
@@ -194,7 +195,7 @@ def _written(call: dict[str, Any]) -> dict[str, str]:
     if any(isinstance(part, np.random.Generator) for part in _parts(call).values()):
         raise TypeError("a test cannot write down what a generator draws")
     guards = [n for n, v in call.items() if watching.GUARD.match(n) and isinstance(v, float)]
-    tiny = {name: 1e-12 for name in guards if call[name] <= 0.01}
+    tiny = {name: TINY for name in guards if call[name] <= 0.01}
     return {name: literal(value) for name, value in (call | tiny).items()}
 
 
