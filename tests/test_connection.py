@@ -205,8 +205,13 @@ def test_what_moodle_would_drop_or_charge_for_is_not_sent(offline, moodle):
         moodle.tasks[1] |= change
         assert cause in offline.refuses("publish", "--yes")
     moodle.tasks[1] |= {"gradepenalty": 0, "grade": 100}
-    moodle.work.clear()
+    for attempts in moodle.work.values():  # as "Remove submission" leaves it
+        attempts[-1] |= {"status": "new", "plugins": []}
     assert "removed there" in course.publish("hw").held["zoe"]
+    assert any("zoe: the hand-in has been removed" in n for n in course.collect("hw").notes)
+    shutil.rmtree(offline.root / "submitted/zoe")
+    plan = course.publish("hw")
+    assert plan.held["zoe"] == "no hand-in here, but Moodle has 12" and "zoe" in plan.warnings[-1]
 
 
 def test_passing_faults_are_retried_but_a_comment_is_never_repeated(offline, canvas):

@@ -157,7 +157,7 @@ def test_a_week_with_late_extended_and_overridden_work_and_a_regrade(moodle):
     moodle.edit(0, own | text)
     moodle.hand_in(4, WRONG)
     status, output = room.run("publish")
-    assert status == 1 and "4 marks and 4 feedback pages" in output and "4 of these 4" in output
+    assert status == 1 and "4 marks and 4 feedback pages" in output and "4 of 4 students" in output
     assert f"{again}: has a hand-in that is not collected" in output
     assert moodle.marks() == [None] * 6
     room.ok("publish", "--yes")

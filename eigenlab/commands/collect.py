@@ -165,6 +165,7 @@ def _fetch(owners: Ownership, match: Sequence[str], progress: bool) -> Fetch:
     fetch.update(owners.people, owners.records)
     fetch.download(owners.people, everything=bool(match))  # a match may move stored work
     owners.unmatched += fetch.problems
+    owners.notes += fetch.notes
     owners.decide(fetch.recognise, waiting, match)
     return fetch
 

@@ -1,9 +1,10 @@
 """Connect the course to Moodle or Canvas."""
 
 import os
+import warnings
 from argparse import ArgumentParser
 from dataclasses import dataclass, field
-from getpass import getpass
+from getpass import GetPassWarning, getpass
 
 from ..course.folder import CourseFolder
 from ..errors import EigenlabError
@@ -42,7 +43,9 @@ def _ask_for_token(address: str) -> str:
     site = Connection.to(address).site
     say(site.how_to_get_token)
     try:
-        if (token := getpass("Token: ")) or not site.can_sign_in:
+        with warnings.catch_warnings(action="ignore", category=GetPassWarning):  # of no terminal
+            token = getpass("Token: ")
+        if token or not site.can_sign_in:
             return token
         return site.sign_in(input("Username: "), getpass("Password, which is not kept: "))
     except (EOFError, OSError):

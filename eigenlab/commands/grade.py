@@ -153,8 +153,9 @@ def grade_class(
                 else:
                     outcome.graded += 1
                     _log_faults(course, [f for v in verdict.result().values() for f in v.faults])
-                    before = earlier[student].automatic if student in earlier else None
-                    if before is not None and before != result.automatic:
+                    was = earlier.get(student)
+                    before = was.automatic if was and not was.problems else None
+                    if before is not None and before != result.automatic and not result.problems:
                         outcome.moved[student] = before, result.automatic or 0
                 advance()
     return outcome

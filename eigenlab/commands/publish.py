@@ -33,7 +33,7 @@ def main(assignment: str, yes: bool, overwrite: bool) -> int:
         say("Nothing was sent. Answer yes, or give --yes.")
         return 1
     stuck = len((done.marks.keys() | done.pages) - done.failed.keys())
-    say(f"\nSent and read back for {stuck} students.")
+    say(f"\nSent and read back for {_some(stuck, 'student')}.")
     if done.failed:
         say("Did not stick:", *(f"  {student}: {why}" for student, why in done.failed.items()))
     return bool(done.failed)
@@ -41,21 +41,26 @@ def main(assignment: str, yes: bool, overwrite: bool) -> int:
 
 def _show(plan: Publication, overwrite: bool) -> None:
     say(
-        f"{plan.target}: {len(plan.marks)} marks and {len(plan.pages)} feedback pages to send; "
-        f"{len(plan.unchanged)} students are up to date."
+        f"{plan.target}: {_some(len(plan.marks), 'mark')} and "
+        f"{_some(len(plan.pages), 'feedback page')} to send; {len(plan.unchanged)} up to date."
     )
     if everyone := plan.marks.keys() | plan.pages:
-        seen = f"{len(plan.visible)} of these {len(everyone)} students will see theirs at once."
+        seen = f"{len(plan.visible)} of {_some(len(everyone), 'student')} will see theirs at once."
         say(seen if plan.visible else "Students will not see them until you release them there.")
     if plan.changed:
         fate = "to be replaced" if overwrite else "left alone, unless you give --overwrite"
         say(f"\nChanged in the LMS, and {fate}:")
         say(*(f"  {student}: {what}" for student, what in plan.changed.items()))
+        say(*["  To keep such a mark, make ours match it in adjustments.csv."] * (not overwrite))
     if plan.held:
         say("\nHeld back:")
     for why in dict.fromkeys(plan.held.values()):
         say(f"  {some_of([s for s, own in plan.held.items() if own == why])}: {why}")
     say(*(f"Warning: {warning}" for warning in plan.warnings))
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def publish(

@@ -32,7 +32,7 @@ class Connection:
             if lms.site and (found := lms.site.page.match(address.strip())):
                 return cls(lms, lms.site(found, token))
         raise EigenlabError(
-            "Give the address of the course's page, such as "
+            "Give the address of the course's page, with its https://, such as "
             "https://lms.example.org/course/view.php?id=42 in Moodle, or "
             "https://lms.example.org/courses/42 in Canvas. Other systems go by files."
         )

@@ -27,6 +27,7 @@ from .sheets import Sheet
 
 # In .eigenlab/. Files wait there until they are stored, so that a second run goes on from them.
 FETCHED_FOLDER = "fetched"
+REMOVED = "the hand-in has been removed there, and counts here until you remove it from submitted/"
 
 
 class Listing:
@@ -72,7 +73,7 @@ class Fetch(Listing):
     def __init__(self, course: CourseFolder, assignment: str, progress: bool) -> None:
         super().__init__(course, assignment, progress)
         self.folder = course.state / FETCHED_FOLDER / assignment
-        self.unchanged, self.problems = list[str](), list[str]()
+        self.unchanged, self.problems, self.notes = list[str](), list[str](), list[str]()
         self._uploads: list[list[Delivery]] = []
 
     def update(self, people: People, records: dict[str, LmsRecord]) -> None:
@@ -98,6 +99,8 @@ class Fetch(Listing):
             wanted = [upload for upload in uploads if everything or upload.id not in stored]
             new += [(members[0], upload, upload is not uploads[-1]) for upload in wanted]
             self.unchanged += [stored[uploads[-1].id]] if uploads and not wanted else []
+            if any(stored) and not uploads:
+                self.notes += [f"{student}: {REMOVED}" for student in set(stored.values())]
         sizes = [file.size for _, upload, _ in new for file in upload.files]
         refuse_if_too_much(self.course, self.lms.name, sizes)
         with self.counting("Fetching hand-ins:", len(new)) as advance:

@@ -9,7 +9,7 @@ from sqlalchemy import delete, insert, select
 from ..course.database import transaction
 from ..course.tables import published
 from ..errors import EigenlabError
-from ..intake.fetching import Listing
+from ..intake.fetching import REMOVED, Listing
 from ..intake.lms_records import LmsRecord
 from ..lms.site import EXCUSED, Entry, LmsMark, page_name
 from ..lms.web import Refused
@@ -72,6 +72,11 @@ class Publisher:
         plan.warnings += standings.warnings
         if flagged := [s for s in standings.students if s.attention and s.student in going]:
             plan.warnings.append(f"`eigenlab status` has something to look at for {some(flagged)}.")
+        if missing := standings.with_status(Status.MISSING):
+            plan.warnings.append(
+                f"Nothing goes to those with no hand-in: {some(missing)}. To give them a mark, "
+                "set it in adjustments.csv."
+            )
         if strangers := sum(bool(entry.uploads) for student, entry in owners if not student):
             plan.warnings.append(f"{strangers} students' hand-ins have not been collected.")
 
@@ -97,6 +102,8 @@ class Publisher:
             plan.held[student] = why
             return
         if standing.status == Status.MISSING:
+            if entry.mark is not None:
+                plan.held[student] = f"no hand-in here, but {self._lms} has {_shown(entry.mark)}"
             return
         mark: LmsMark = EXCUSED if self._site.can_excuse else None
         if standing.score is not None:
@@ -142,7 +149,7 @@ class Publisher:
         counted = policy.hand_ins.of(standing.work_of)
         fetched = receipt_in(counted.current).get("upload") and counted.time_of(counted.current)
         if fetched and all(upload.time < fetched for upload in latest):
-            return "the hand-in has been removed there; remove it from submitted/ too"
+            return REMOVED
         if any(map(self._is_outdated, self._entries.keys() & members)):
             return "the due date, group or excuse has changed there; run `eigenlab collect`"
         return ""
