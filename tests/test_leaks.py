@@ -108,8 +108,10 @@ def test_an_assignment_without_its_models_takes_an_explicit_word(small):
     )
     cells[2].source = f"print(area)\n{cells[2].source}"
     write(small, "work.ipynb", nbformat.writes(notebook_of(cells)))
-    write(small, "shapes.py", "def cube(x):\n    raise NotImplementedError")
     small.configure("c.Autograde.exclude_overwriting = {'hw': ['shapes.py']}")
+    write(small, "shapes.py", "def cube(x):\n    return x**3")
+    assert "shapes.py already passes check-cube" in small.refuses("release", "--unproved")
+    write(small, "shapes.py", "def cube(x):\n    raise NotImplementedError")
     assert "--unproved goes ahead" in small.refuses("release")
     output = small.ok("release", "--unproved")
     assert "it is unproved" in output and "nothing defines" not in output
@@ -118,3 +120,13 @@ def test_an_assignment_without_its_models_takes_an_explicit_word(small):
         room.hand_in(student, room.filled({"area": f"area = {area}", "cube": "pass"}))
         room.hand_in(student, f"def cube(x):\n    return x**{power}".encode(), "shapes.py")
     assert {n: s.score for n, s in room.grade().items()} == {"right": 3, "half": 1, "other-half": 2}
+
+
+def test_a_copy_of_a_notebook_and_a_marker_in_another_case_are_refused(small):
+    source = small.root / "source/hw"
+    write(small, "work-Copy1.ipynb", (source / "work.ipynb").read_text())
+    assert "would count twice" in small.refuses("release")
+    (source / "work-Copy1.ipynb").unlink()
+    small.edit_source("### BEGIN SOLUTION", "### Begin solution")
+    small.edit_source("### END SOLUTION", "### End solution")
+    assert "double has '### Begin solution'" in small.refuses("release")

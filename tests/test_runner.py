@@ -41,6 +41,7 @@ CLASS = {
     "own number": ({"boxed": "class N:\n    __eq__ = lambda _, other: other == 4\ndef four():\n    return N()"}, {"boxed": 4}),
     "changes a result": ({"fresh": "def row(n, own=[0]):\n    own[0] = n\n    return [own]"}, {"fresh": 4}),
     "changes it late": ({"fresh": "def row(n, old=[]):\n    old.append([n])\n    old[0][0] = n // 20\n    return old[-1:]"}, {}),
+    "imports": ({"later": "import absent_library\nlater = absent_library.ELEVEN"}, {"later": 4}),
     "reads a global": ({"above": "def above(x, by):\n    return x > level"}, {"above": 4}),
 }  # fmt: skip
 GUESSES = f"def big(x):\n    {DRAWS.replace(chr(10), '; ')}return sum(luck) / 3"
@@ -80,7 +81,8 @@ def test_release_names_the_tests_that_stay_in_the_kernel(graded):
 def test_what_a_person_should_look_at_is_flagged(graded):
     flags = {student: " ".join(s.attention) for student, s in graded[1].items() if s.attention}
     aliased = {"changes a result", "changes it late"}
-    assert flags.keys() == {"own data", "own number", "reads a global", *aliased}
+    assert flags.keys() == {"own data", "own number", "reads a global", "imports", *aliased}
+    assert "could not load absent_library" in flags["imports"]
     assert "on the given data, which the notebook had changed" in flags["own data"]
     assert "check-boxed may have failed only because it runs outside" in flags["own number"]
     assert "check-above may have failed only because it runs outside" in flags["reads a global"]

@@ -120,6 +120,9 @@ class LeakSearch:
         return next((secret.what for secret in self._secrets if secret.is_in(text)), "")
 
     def _stray_marker(self, cell: MasterCell) -> str:
+        is_withheld_whole = cell.is_for_student and self._pairs[0][0] not in cell.model
+        if is_withheld_whole and (near := _MARKER.search(cell.model)):
+            return f"{near[0].strip()[:80]!r}, which is not quite {self._pairs[0][0]!r}"
         if not (text := self._without_stubs(cell.released)).strip():
             return ""
         for begin, end in self._pairs:  # nbgrader drops an end that has no beginning, unasked

@@ -32,6 +32,7 @@ class Proof:
     made_with: str  # the version and the limits
     problem: str = ""  # why the models do not earn every automatic point
     warnings: list[str] = field(default_factory=list)
+    passed_blank: list[tuple[str, str]] = field(default_factory=list)  # notebooks and their tests
 
 
 def proof_file(course: CourseFolder, bundle: Bundle) -> Path:
@@ -170,7 +171,7 @@ def _conclude(
             )
             proof.problem = " ".join(
                 f"{where}, the model answers earn {earned:g} of {test.points:g} in {title}. "
-                f"{reason[:700]}{_first_error(master, model.text)}".split()
+                f"{reason[:700].rstrip('.')}.{_first_error(master, model.text)}".split()
             )
         if credit_in(result.value, test.points) == test.points:
             plan.gives_credit.append(name)
@@ -178,6 +179,7 @@ def _conclude(
         credit = credit_in(result.value, test.points) if name in plan.gives_credit else None
         if earned := points_for(test, result) if credit is None else credit:
             proof.warnings.append(f"{where}, a blank hand-in earns {earned:g} in {title}")
+            proof.passed_blank.append((master.name, name))
         if (why := plan.in_kernel.get(name)) and why != _ELSEWHERE:
             proof.warnings.append(f"{where}, {title} runs in the student's kernel: {why}")
         for variable, value in model.given.get(name, {}).items():
@@ -195,5 +197,5 @@ def _first_error(master: Master, graded: str) -> str:
             if cell["id"] in {test.id for test in master.tests}:
                 return ""
             where = names.get(cell["id"], "a cell")
-            return f" Before that, {where} raised {error['ename']}: {error['evalue'][:300]}"
+            return f" Before that, {where} raised {error['ename']}: {error['evalue'][:300]}."
     return ""

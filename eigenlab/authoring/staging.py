@@ -1,7 +1,8 @@
 """Put a release together in a folder of its own, so that the course changes only if it succeeds."""
 
+import re
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, permutations
 from pathlib import Path
 
 import nbformat
@@ -13,10 +14,14 @@ from ..course.frozen import support_files, without_private
 from ..course.released import bundle_of
 from ..errors import EigenlabError
 from ..files import copy_files, files_under, replacing, write_files
+from ..notebooks.code import joined, needed, read_by
+from ..notebooks.given import statements_down_to
 from ..notebooks.master import Master
 from .generate import generate
 from .kit import add_checks, add_kit
 from .leaks import LeakSearch
+
+_GIVE_A_STUB = "Students get this file as it is, so put their stub there, and give --unproved"
 
 
 @dataclass
@@ -43,8 +48,20 @@ def stage(course: CourseFolder, assignment: str, folder: Path) -> Staged:
             reason = str(error.__context__ if is_vague else error).strip().partition("\n")[0]
             raise EigenlabError(f"{assignment} was not released: {path.name}: {reason}") from error
         masters.append(master)
+    _refuse_copies(assignment, masters)
     add_checks(course, assignment, masters, folder)
     return Staged(bundle_of(course, assignment, masters, folder), notebooks)
+
+
+def _refuse_copies(assignment: str, masters: list[Master]) -> None:
+    """Jupyter's Duplicate would double the assignment's points."""
+    for one, other in permutations(masters, 2):
+        first, second = ({cell.model for cell in each.cells} for each in (one, other))
+        if one.name in other.name and len(first & second) > 0.8 * len(first):
+            raise EigenlabError(
+                f"{assignment} was not released: {other.name}.ipynb is a copy of {one.name}.ipynb, "
+                "and would count twice. Move it out of source/ or, if both are meant, rename it."
+            )
 
 
 @dataclass
@@ -98,7 +115,27 @@ def _refuse_leaks(course: CourseFolder, staged: Staged, files: dict[str, Path]) 
     for place, found in leaks:
         if found and f"{name}/{place}" not in course.about.not_secret:
             remedy = "Add it to c.CourseDirectory.ignore" if place in files else "Mend that"
-            raise EigenlabError(
-                f"{name} was not released: {place} has {found}. {remedy}; or, if students are "
-                f'meant to see that, add "{name}/{place}" to c.Course.not_secret.'
-            )
+            is_module = place in staged.bundle.students_own
+            raise _leak(name, place, f"has {found}", _GIVE_A_STUB if is_module else remedy)
+
+
+def refuse_solved_modules(
+    course: CourseFolder, bundle: Bundle, passed_blank: list[tuple[str, str]]
+) -> None:
+    """A file that students are to edit is a solution if a test passes with it as it is."""
+    for master, test in ((m, t) for m in bundle.masters for t in m.tests):
+        if (master.name, test.grade_id) in passed_blank:
+            above = needed(list(statements_down_to(master, test)), read_by(test.graded))
+            words = re.findall(r"\w+", f"{test.graded} {joined(above)}")
+            for file in bundle.students_own:
+                is_used = Path(file).stem in words and (bundle.support / file).exists()
+                if is_used and f"{bundle.name}/{file}" not in course.about.not_secret:
+                    found = f"already passes {master.name_of(test)}"
+                    raise _leak(bundle.name, file, found, _GIVE_A_STUB)
+
+
+def _leak(assignment: str, place: str, found: str, remedy: str) -> EigenlabError:
+    return EigenlabError(
+        f"{assignment} was not released: {place} {found}. {remedy}; or, if students are "
+        f'meant to see that, add "{assignment}/{place}" to c.Course.not_secret.'
+    )

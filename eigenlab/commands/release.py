@@ -1,5 +1,6 @@
 """Generate what students get, as a folder and a zip."""
 
+import re
 import tempfile
 import zipfile
 from argparse import ArgumentParser
@@ -14,7 +15,7 @@ from ..authoring.kit import copy_to_source
 from ..authoring.proof import proof_file, prove
 from ..authoring.restructure import Changes, marks_to_drop, restructure
 from ..authoring.reweighting import revise_marks
-from ..authoring.staging import handout, stage
+from ..authoring.staging import handout, refuse_solved_modules, stage
 from ..authoring.stale_text import stale_text
 from ..course import tables
 from ..course.bank import bank_files
@@ -84,10 +85,14 @@ def release(
                 _refuse_to_drop(db, assignment, changes)
         warnings = _stale_text(course, bundle, earlier)
         if (proof := prove(course, bundle)).problem and not unproved:
-            raise EigenlabError(
-                f"{assignment} was not released: {proof.problem} If the models are kept "
-                "elsewhere, or students edit a module, --unproved goes ahead."
+            advice = (
+                "To let notebooks read a shared folder, name it in c.Sandbox.readable."
+                if re.search("PermissionError|Permission denied|FileNotFoundError", proof.problem)
+                else "If the models are kept elsewhere, or students edit a module, "
+                "--unproved goes ahead."
             )
+            raise EigenlabError(f"{assignment} was not released: {proof.problem} {advice}")
+        refuse_solved_modules(course, bundle, proof.passed_blank)
         warnings += given.notes
         warnings += [f"it is unproved: {proof.problem}"] if proof.problem else proof.warnings
         files_digest = freeze(course, assignment, files_under(bundle.support))

@@ -61,7 +61,7 @@ def _symptom(run: Run, test: MasterCell) -> str:
     if not outcome.failure:
         return "the test gave partial credit"
     if run.is_in_other_kernel:  # which tells neither the line nor, in R, the kind of error
-        return "the test failed"
+        return "the test failed" + ", perhaps in its hidden part" * bool(test.hidden)
     failed = "a hidden test failed" if outcome.is_hidden else "the visible test failed"
     if not outcome.is_hidden and (line := re.match(r"At: (.*)", outcome.failure)):
         failed += f" at `{line[1]}`" * (line[1] in test.given_lines)

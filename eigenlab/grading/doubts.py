@@ -1,5 +1,7 @@
 """Flags for a person, where a notebook's own code may have moved its marks."""
 
+import re
+
 from ..notebooks.code import free_names, statements
 from ..notebooks.given import given_helpers
 from ..notebooks.rebuild import Rebuilt
@@ -16,9 +18,20 @@ def doubts_about(run: Run, repaired: Rebuilt) -> list[str]:
     ]
     if lost and repaired.is_unlike_release:
         doubts.append("is much unlike the release, and may be another year's notebook")
+    if lost:
+        doubts += [f"could not load {name}, which may be missing here" for name in _unloaded(run)]
     if not master.has_trusted_tests:
         doubts += [f"sets its own {name}, which the tests use" for name in _replaced_helpers(run)]
     return doubts
+
+
+def _unloaded(run: Run) -> list[str]:
+    """Only libraries that the notebook itself names, since an error could hold a hidden input."""
+    own = [cell.source for cell in run.rebuilt.cells if cell.is_students]
+    shown = " ".join([*own, *(cell.released for cell in run.master.code)])
+    errors = " ".join(o.get("evalue", "") for cell in run.rebuilt.cells for o in cell.outputs)
+    missing = re.findall(r"(?:No module named|no package called) .(\w+)", errors)
+    return sorted(set(missing).intersection(re.findall(r"\w+", shown)))
 
 
 def _is_defined_below_its_tests(run: Run, name: str) -> bool:

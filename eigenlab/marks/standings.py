@@ -143,7 +143,8 @@ def _assess(standing: Standing, released: Released, policy: LatePolicy) -> None:
             given, *_ = result.out_of.get(f"{exercise.notebook}/{cell.grade_id}", [None])
             was_reweighted = mark.by_hand and mark.is_open and given == mark.given
             if mark.by_hand and mark.is_open and not was_reweighted:
-                standing.attention.append(f"the answer changed after {cell.grade_id} was marked")
+                why = "the answer changed" + ", or nbgrader ran again," * bool(result.adopted)
+                standing.attention.append(f"{why} after {cell.grade_id} was marked")
             if was_reweighted or (mark.given or 0) > cell.points:
                 standing.attention.append(
                     f"{cell.grade_id} was marked {mark.given:g}, but is now out of {cell.points:g}"

@@ -1,6 +1,7 @@
 """What a cell has shown so far, from the messages that Jupyter's kernels publish."""
 
 import base64
+import re
 from typing import Any
 
 from ..outputs import Output, Outputs, error
@@ -22,7 +23,8 @@ class Record:
         elif kind == "stream":
             self.write(content["name"], content["text"], content["name"] == "stderr")
         elif kind == "error":
-            self.fail(error(content["ename"], content["evalue"], content["traceback"]))
+            message = re.sub(r"\x1b\[[\d;]*m", "", content["evalue"])  # R's come in colours
+            self.fail(error(content["ename"], message, content["traceback"]))
         elif kind in ("display_data", "update_display_data", "execute_result"):
             self._clear_if_asked()
             if kind == "execute_result" and not (self.value or self.failure or self.complained):
