@@ -4,8 +4,10 @@ import ast
 import dis
 import inspect
 import linecache
+import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from types import CodeType
 from typing import Any
 
@@ -45,6 +47,25 @@ def body_of(definition: ast.FunctionDef) -> list[ast.stmt]:
 
 def is_placeholder(statement: ast.stmt) -> bool:
     return ast.unparse(statement).startswith("raise NotImplementedError")
+
+
+def is_typed_in(name: str, cells: list[str]) -> bool:
+    """Whether the cells last set this variable to a constant, and then only show or test it."""
+    statements = [statement for cell in cells for statement in parsed(cell)]
+    nodes = [node for statement in statements for node in ast.walk(statement)]
+    if any(isinstance(node, ast.Global) and name in node.names for node in nodes):
+        return False
+    for statement in reversed(statements):
+        uses = [n for n in ast.walk(statement) if isinstance(n, ast.Name) and n.id == name]
+        if not uses or re.match(rf"assert |print\(|display\(|{name}$", ast.unparse(statement)):
+            continue
+        if not (isinstance(statement, ast.Assign) and isinstance(uses[0].ctx, ast.Store)):
+            return False
+        with suppress(ValueError, SyntaxError, TypeError):
+            ast.literal_eval(ast.unparse(statement.value).replace("np.array(", "("))
+            return True
+        return False
+    return False
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:

@@ -1,6 +1,7 @@
 """What the test cells share: calls on copies, and comparisons that also compare shapes."""
 
 import copy
+import sys
 from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ._causes.relations import relate
+from ._code import is_typed_in
 from ._plain import as_whole, is_table, numbers, same
 from ._views import regardless
 from .outcomes import Function
@@ -46,6 +48,13 @@ def assert_keeps_arguments(
     for position, (before, after) in enumerate(zip(arguments, passed, strict=True)):
         kept = position in may_change or same(before, after)
         assert kept, f"the call changed argument {position + 1}"
+
+
+def assert_computed(*names: str) -> None:
+    """Assert that the notebook's code works these variables out, and has not typed them in."""
+    cells = sys._getframe(1).f_globals.get("In", [])[:-1]
+    for name in names:
+        assert not is_typed_in(name, cells), f"{name} is typed in. Write the code that computes it."
 
 
 def assert_close(actual: Any, expected: Any, rtol: float = 1e-6, atol: float = 1e-8) -> None:

@@ -13,6 +13,7 @@ from eigenlab import Course, EigenlabError
 from eigenlab.authoring.convert.original import neighbours, read_original
 from eigenlab.authoring.convert.questions import shown
 from eigenlab.course.template import TEMPLATE
+from labkit._code import is_typed_in
 
 from .support import Classroom, eigenlab, exercise_cells, hidden, notebook_of
 
@@ -90,6 +91,60 @@ def test_an_otter_master_keeps_its_questions_points_and_hidden_tests(tmp_path):
         ("given", None, "Why?"),
         ("manual", 1, "Since"),
     ]
+
+
+@pytest.mark.parametrize("mark", ["**Solution:** ", "*Answer*: ", "### Solution\n", "**Answer.** "])
+def test_a_written_answer_is_withheld(tmp_path, mark):
+    text = new_markdown_cell(f"Answer this. Why?\n\n{mark}secret\n\nsecret")
+    cells, _ = read_original(
+        saved(tmp_path / "s.ipynb", text, new_markdown_cell("## Solution")), ()
+    )
+    assert [(c.role, shown(c.source)) for c in cells] == [
+        ("given", "Answer this. Why?"),
+        ("manual", ""),
+        ("given", "## Solution"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("code", "is_typed"),
+    [
+        ("n = len(rows)\nm, n = 1, -2.5\nprint(n)", True),
+        ("n = np.array([[1, 2]])\nn", True),
+        ("n = 0\nfor row in rows:\n    n += 1", False),
+        ("n = []\nn.append(rows)", False),
+        ("n = {}\nfill(n)", False),
+        ("def count():\n    global n\n    n += 1\nn = 0\ncount()", False),
+        ("n = 3 * 4", False),
+    ],
+)
+def test_a_typed_in_variable_is_told_from_one_that_starts_as_a_constant(code, is_typed):
+    assert is_typed_in("n", [code]) == is_typed
+
+
+@pytest.mark.slow
+def test_what_the_question_leaves_free_is_not_pinned(tmp_path):
+    dear = 'def dear(prices):\n    "Those over 2, in any order."\n    return [p for p in prices if p > 2]'
+    sums = "def sums(table):\n    return table.groupby('shop').sold.sum()"
+    area = 'def area(x):\n    "The x need not be evenly spaced."\n    return np.sum(x[1:] * np.diff(x))'
+    path = saved(
+        tmp_path / "s.ipynb",
+        "import numpy as np, pandas as pd\nsales = pd.DataFrame({'shop': list('abc') * 9, 'sold': range(27, 0, -1)})",
+        *(f"## EDIT THIS FUNCTION\n{function}" for function in (dear, sums, area)),
+        "dear([5, 1, 9, 3, 4, 2, 8, 7]), sums(sales), area(np.linspace(1, 2, 30))",
+        "total = sales.sold.sum()  # SOLUTION",
+        "ax = sales.sold.plot.bar()  # SOLUTION",
+        "ax.set_title('Sold')",
+    )
+    course = empty_course(tmp_path / "course")
+    assert [row.has_gap for row in Course(course.root).new_from("hw", path).exercises] == [
+        False
+    ] * 5
+    course.ok("release")
+    course.hand_in_model("other", dear=f"{dear}[::-1]", sums=f"{sums}.sort_values()")
+    even = "def area(x):\n    return np.sum(x[1:]) * (x[1] - x[0])"
+    course.hand_in_model("wrong", area=even, total="total = 378")
+    assert {student: s.score for student, s in course.grade().items()} == {"other": 4, "wrong": 2}
 
 
 def empty_course(root):
@@ -175,6 +230,7 @@ def test_the_table_says_what_is_left_and_release_refuses_a_gap(converted):
     ]
     assert made.exercises[-1].to_do == "mark it by hand" and made.files == ["table.txt"]
     assert "TO DO: test dealt, since it draws at random" in course.refuses("release")
+    assert course.refuses("release", "--unproved").count("TO DO") == 2
 
 
 @pytest.mark.slow

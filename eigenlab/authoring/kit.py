@@ -21,7 +21,7 @@ from .expected_outcomes import derive_checks
 
 KIT = "labkit"
 _KIT_FILES_THAT_DERIVE = ("outcomes.py", "_examples.py", "_plain.py", "_literals.py", "_views.py")
-DRAWS = re.compile(r"^[^#\n]*(\b(plt|plots|sns)\.\w+|\.(plot|imshow|scatter))\(", re.MULTILINE)
+DRAWS = re.compile(r"(?m)^[^#\n]*(\b(plt|plots|sns|plot)\.\w+|\.(plot|imshow|scatter|hist))\(")
 _EARLIER_KITS = ("3ac2d4e726e0a3c6", "877f11440d863c3b")  # their digests, as Eigenlab gave them out
 
 

@@ -21,6 +21,7 @@ from .generate import generate
 from .kit import add_checks, add_kit
 from .leaks import LeakSearch
 
+GAP = "TO DO: test"  # in a drafted test that a person must finish
 _GIVE_A_STUB = "Students get this file as it is, so put their stub there, and give --unproved"
 
 
@@ -82,6 +83,9 @@ def handout(course: CourseFolder, staged: Staged) -> Handout:
     """Refuse one that holds a secret, or that nbgrader's exchange would refuse."""
     name, settings = staged.bundle.name, course.directory
     source, files = course.path("source", name), files_under(staged.bundle.support)
+    tests = "\n".join(test.model for master in staged.bundle.masters for test in master.tests)
+    if gaps := re.findall(rf"NotImplementedError\(\s*.({GAP} .*).\s*\)", tests):
+        raise EigenlabError(f"{name} was not released, since tests are missing. {' '.join(gaps)}")
     passes_over = ignore_patterns(include=settings.include, max_file_size=settings.max_file_size)
     unsent = [file for file, path in files.items() if passes_over(path.parent, [path.name])]
     files = {file: path for file, path in files.items() if file not in unsent}

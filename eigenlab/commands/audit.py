@@ -14,7 +14,7 @@ from typing import Any
 
 from ..authoring.bank_trials import try_answer, try_entry
 from ..authoring.proof import prove
-from ..authoring.staging import stage
+from ..authoring.staging import GAP, stage
 from ..authoring.trials.exercises import Exercise
 from ..authoring.trials.session import job_for
 from ..authoring.trials.surviving import exercises_of, surviving, tests_using
@@ -146,7 +146,8 @@ class _Notebook:
         files, banks = bank_files(self.course.root, bundle.name), dict[Exercise, Bank]()
         trials = {}
         for exercise in (e for e in exercises if e.name in master.functions):
-            if master.has_trusted_tests and master.tests_of(name := exercise.name):
+            tests = master.tests_of(name := exercise.name)
+            if master.has_trusted_tests and tests and not any(GAP in t.model for t in tests):
                 banks[exercise] = bank = load_bank(files[name]) if name in files else Bank()
                 trial = partial(try_entry, self.runner, bundle, master, name)
                 # A sound proof has graded the models already.

@@ -4,12 +4,15 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from labkit._code import is_typed_in
+
 from ...course.folder import CourseFolder
 from ...course.released import bundle_of
 from ...kernel import pool
 from ...notebooks.code import bound_by, free_names, statements
 from ...notebooks.master import NOT_IN_GRADING, Role
 from ...progress import Progress
+from ..staging import GAP
 from ..trials.session import job_for
 from .cells import Cell, hidden
 from .drafts import Draft, drafts_for, imports_for
@@ -77,6 +80,9 @@ def _add_test(made: Converted, code: list[Cell], question: Question, draft: Draf
     row = Row(title, question.points, draft.caught, draft.tried)
     has_hidden = any("BEGIN HIDDEN TESTS" in test.source for test in own)
     check = [f'labkit.check("{name}")'] * (name in made.banks)
+    computed = [f'"{n}"' for n in question.variables if not is_typed_in(n, [answer.source])]
+    if computed and draft.tests and not answer.is_tested:
+        check.append(f"labkit.assert_computed({', '.join(computed)})")
     answer.name = answer.name or name
     unnamed = [n for n in question.variables or [name] if n not in question.told]
     if unnamed:
@@ -91,7 +97,7 @@ def _add_test(made: Converted, code: list[Cell], question: Question, draft: Draf
     else:
         row.has_gap = not (draft.tests or has_hidden)
         to_do = [f"write its tests: {draft.gap}"] if row.has_gap else to_do
-        gap = f"raise NotImplementedError({f'TO DO: test {title}, since {draft.gap}.'!r})"
+        gap = f"raise NotImplementedError({f'{GAP} {title}, since {draft.gap}.'!r})"
         test = code[question.last + 1] if code[question.last + 1 :] else answer
         later = [cell.source for cell in code[question.last + 2 :]]
         # What later cells use must be made after a stand-in has had its chance.

@@ -55,7 +55,7 @@ def drafts_for(
                     )
                 advance()
             first.run("_watching.next_cell({})")
-            inputs = {q: first.ask("inputs_for", q.exercise.key) for q in questions}
+            inputs = {q: first.ask("inputs_for", q.exercise.key, q.told) for q in questions}
             reused = {q: first.ask("reused_by", q.exercise.key) for q in questions}
             now = files_under(first.kernel.folder)
             written = [n for n, p in now.items() if given.get(n) != p.stat().st_mtime_ns]
@@ -102,7 +102,8 @@ def _test_variables(
     for name in question.variables:
         test, why = "", _RANDOM
         if not question.is_random:
-            test, why = run.ask("test_of_variable", name, [o.get(name, b"") for o in others])
+            pickles = [other.get(name, b"") for other in others]
+            test, why = run.ask("test_of_variable", name, pickles, question.told)
         draft.tests += [test] * bool(test)
         draft.untested += [name] * bool(why)
         draft.gap = "" if draft.tests else draft.gap or why
@@ -175,7 +176,7 @@ def _choose(
         ):
             draft.tests = []
     if not draft.tests:
-        draft.gap = "its inputs cannot be varied enough to rule out a typed-in result"
+        draft.gap = "a typed-in result would pass; call it on more inputs, and convert again"
     names = list(cases[0]["arguments"])
     changed = {n for case in cases for n in case.get("changes", ())}
     mutable = [n for n, text in cases[0]["arguments"].items() if re.match(r"[\[{]|np\.|pd\.", text)]

@@ -14,7 +14,24 @@ _LINE = re.compile(
 )
 _BOUND = re.compile(r"(?i)#+ *(begin|start|end)[ _](?:of )?solution\b( no prompt)?[ #-]*$")
 _PROMPT = re.compile(r"""(?ms)^[ \t]*["']{3} *# *BEGIN PROMPT *\n(.*?)^[^\n]*# *END PROMPT *$\n?""")
+_WRITTEN = re.compile(
+    r"(?ims)^[#>*_ ]*(?:model |sample )?(?:solution|answer)[*_]*(?: *:|\.[*_]| *$)[*_]*(.*)"
+)
 _BLOCK = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
+
+def answers_apart(cells: list[Cell]) -> list[Cell]:
+    """In text, what follows a heading or a bold "Solution" or "Answer" is one to withhold."""
+    found = []
+    for cell in cells:
+        is_plain = cell.cell_type == "markdown" and "BEGIN SOLUTION" not in cell.source
+        if is_plain and (mark := _WRITTEN.search(cell.source)) and mark[1].strip():
+            cell.source = cell.source[: mark.start()].rstrip()
+            answer = f"=== BEGIN SOLUTION ===\n\n{mark[1].strip()}\n\n=== END SOLUTION ==="
+            found += [cell] * bool(cell.source)
+            cell = Cell("markdown", answer, number=cell.number, original=cell.original)
+        found.append(cell)
+    return found
 
 
 def read_marks(cell: Cell, chosen: Collection[str] = ()) -> None:
@@ -60,6 +77,10 @@ def read_marks(cell: Cell, chosen: Collection[str] = ()) -> None:
             solution |= set() if below or solution else _rest_of_block(lines, number + 1, "")
     for node in (node for node in wanted if not solution.intersection(span(node))):
         solution |= set(_body(cell, node))
+    # A function's own variables are part of its solution, unless given lines use them.
+    given = set(re.findall(r"\w+", " ".join(t for n, t in lines.items() if n not in solution)))
+    local = {number for node in blocks for number in span(node)}
+    hints = {n: h for n, h in hints.items() if n not in local or given & {*re.findall(r"\w+", h)}}
     if solution:
         if cell.role == Role.TEST:
             raise cell.refusal("it has both a solution and hidden tests. Give each its own cell.")

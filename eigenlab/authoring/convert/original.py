@@ -16,7 +16,7 @@ from ...notebooks.master import Role
 from ..kit import KIT
 from . import otter
 from .cells import Cell
-from .marks import read_marks
+from .marks import answers_apart, read_marks
 
 _PATH = re.compile(r"""(?:["']|\]\(|%run +|!\w+ +)(?:\./)?([^"'()/\n]+)""")
 _IMPORT = re.compile(r"(?m)^\s*(?:from +(\w+)|import +([\w, .]+))")
@@ -48,7 +48,7 @@ def read_original(path: Path, chosen: Collection[str]) -> tuple[list[Cell], list
     if otter.is_master(cells):
         cells, listed = otter.read_master(cells)
     else:
-        for cell in cells:
+        for cell in (cells := answers_apart(cells)):
             read_marks(cell, chosen)
     answers = "\n".join(cell.source for cell in cells if cell.role == Role.ANSWER)
     for name in chosen:

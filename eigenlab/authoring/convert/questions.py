@@ -109,7 +109,12 @@ def _question(exercise: Exercise, code: list[Cell], told: str) -> Question | Non
         set_here = bound_by(exercise.code) - {
             n for p in above if p.kind == "import" for n in p.binds
         }
+        set_here -= {
+            n for p in statements(exercise.code) if DRAWS.search(p.source) for n in p.binds
+        }
         question.variables = [n for n in sorted(set_here) if _is_used(n, used + later)]
+        if not (question.variables or DRAWS.search(exercise.code)):
+            question.variables = sorted(set_here.intersection(re.findall(r"\w+", told)))
         answers = {p for cell in code if cell.role != Role.GIVEN for p in _parts(cell)}
         question.is_random = any(_draws(p) for p in needed(above, set_here) if p in answers)
         exercise.name = (question.variables or [name])[0]

@@ -36,7 +36,7 @@ def surviving(job: Job, master: Master, exercises: list[Exercise]) -> list[Varia
     with session(job) as first:
         for position in range(len(cells)):
             first.record(cells, position, exercises)
-        inputs = {e.key: first.ask("inputs_for", e.key) for e in exercises}
+        inputs = {e.key: first.ask("inputs_for", e.key, cells[e.position]) for e in exercises}
     with session(job) as second:
         for position, home in enumerate(master.code[: exercises[-1].position + 1]):
             for exercise in (e for e in exercises if e.position == position):

@@ -16,7 +16,7 @@ import numpy as np
 
 import labkit
 from labkit._causes.edits import mutants
-from labkit._plain import same
+from labkit._plain import is_table, same
 
 from . import watching
 from .inputs import TINY, literal, mapped
@@ -25,6 +25,10 @@ from .layout import listed
 from .watching import notebook
 
 _UP_TO = ("", "column signs", "row signs", "order")
+_ANY_ORDER = re.compile(
+    r"(?i)(any|no particular|whatever) order|unordered|order\b[^.]{0,30}(not|n't) (matter|import)"
+)
+_AN_ORDER = re.compile(r"(?i)sort|order|rank|\btop\b|first|scending|creasing")
 _TOLERANCES = (1e-3, 2e-2)
 _LONGEST, _DRAFTING_SECONDS = 1500, 4
 _MANY_RIGHT = "its result depends on chance, ties or rounding, so other results may be right"
@@ -86,8 +90,10 @@ def _agree(one: Any, other: Any, tolerance: float, up_to: str) -> bool:
     return False
 
 
-def _fair_comparison(result: Any, others: list[Any]) -> tuple[float, str]:
-    for up_to in _UP_TO:
+def _fair_comparison(result: Any, others: list[Any], told: str) -> tuple[float, str]:
+    """A table's labels say what its rows are, so their order counts only if it was asked for."""
+    is_free = _ANY_ORDER.search(told) or (is_table(result) and not _AN_ORDER.search(told))
+    for up_to in ["order"] if is_free else _UP_TO:
         for tolerance in _TOLERANCES:
             if all(_agree(other, result, tolerance / 5, up_to) for other in others):
                 return tolerance, up_to
@@ -150,7 +156,7 @@ def _case(name: str, written: dict[str, str], kind: str, told: str) -> dict[str,
     floor = TINY if repr(TINY) in written.values() else 0.0
     nudges = {1: _nudged(1, 0.0), 2: _nudged(-1, floor)}
     others = [_outcome(function, mapped(given, nudges[way]), way)[1] for way in nudges]
-    tolerance, up_to = _fair_comparison(result, others)
+    tolerance, up_to = _fair_comparison(result, others, told)
     test = _assertion(listed(f"labkit.{how}(", call, ")"), result, tolerance, up_to)
     _run(test)
     parts = len(result) if isinstance(result, tuple) and how == "call" else 1
@@ -181,17 +187,17 @@ def pickled(names: list[str]) -> dict[str, bytes]:
     return found
 
 
-def test_of_variable(name: str, pickles: list[bytes]) -> tuple[str, str]:
+def test_of_variable(name: str, pickles: list[bytes], told: str) -> tuple[str, str]:
     """A test, or why there is none. `pickles` are its values in other ways of running."""
     try:
         value, others = notebook[name], list(map(pickle.loads, pickles))
         is_large = np.size(value) > 200 if hasattr(value, "shape") else False
         if is_large or len(literal(value, 6)) > _LONGEST:
-            tolerance, up_to = _fair_comparison(value, others)
+            tolerance, up_to = _fair_comparison(value, others, told)
             actual = f'labkit.sketch({name}, "{up_to}")' if up_to else f"labkit.sketch({name})"
             test = _assertion(actual, labkit.sketch(value, up_to), tolerance, "")
         else:
-            test = _assertion(name, value, *_fair_comparison(value, others))
+            test = _assertion(name, value, *_fair_comparison(value, others, told))
         _run(test)
     except Exception as error:
         return "", str(error) if type(error) is TypeError else "its value cannot be compared"

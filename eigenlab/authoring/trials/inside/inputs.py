@@ -1,5 +1,6 @@
 """Small inputs like those of the recorded calls: cut down, varied, and with the same facts."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -16,6 +17,7 @@ from .layout import listed
 _SMALL = 6  # a size up to this may mean something, as 3 does in space, and is kept
 TINY = 1e-12
 _WANTED, _TRIES, _LONGEST = 30, 400, 1800
+_UNEVEN = re.compile(r"(?i)uneven|irregular|non-?uniform|not [\w ]{0,15}(even|equal|uniform)")
 _rounded = np.vectorize(lambda x: float(f"{x:.3g}"), otypes=[float])
 
 
@@ -199,11 +201,12 @@ def _written(call: dict[str, Any]) -> dict[str, str]:
     return {name: literal(value) for name, value in (call | tiny).items()}
 
 
-def inputs_for(key: str) -> list[tuple[dict[str, str], str]] | str:
+def inputs_for(key: str, told: str) -> list[tuple[dict[str, str], str]] | str:
     """Arguments, each set "seen", "varied" or "beyond" the range of its data; or why none."""
     calls, rng, found = watching.calls[key], np.random.default_rng(0), dict[str, Any]()
     facts, parts = [_facts(call) for call in calls], [_parts(call) for call in calls]
     needs = {fact for some in facts for fact in some if all(f.get(fact, True) for f in facts)}
+    needs -= {fact for fact in needs if fact[1] == "evenly spaced" and _UNEVEN.search(told)}
     problem = "no small input is like the notebook's" if calls else "the notebook never calls it"
     for turn in range(-len(calls), _TRIES if calls else 0):
         number, kind = turn // 2 % len(calls) if turn >= 0 else turn, "seen"
