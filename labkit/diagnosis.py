@@ -40,9 +40,9 @@ CHECKS_FILE = FOLDER / "checks.json"
 _GENERAL_CAUSES = {
     "no-return": "The function ends without a return statement, or a branch of it does.",
     "endless": "A loop never ends, or takes far more steps than it needs.",
-    "changed": "The function writes into data that belongs to its caller, as `-=`, `/=` and "
-    "assigning to a slice or a column all do. Build new data, or work on a `.copy()`; `Y = X` "
-    "makes none, nor does `X[:]` of an array.",
+    "changed": "The function writes into an array that belongs to its caller, as `-=`, `/=` and "
+    "assigning to a slice all do. Build a new array, or work on a copy; `Y = X` and `Y = X[:]` "
+    "make none.",
     "global": "The function reads one of the notebook's variables where it should use a parameter.",
     "constant": "The function gives the same result whatever it is given. It must compute it.",
 }
