@@ -31,7 +31,7 @@ pytestmark = pytest.mark.slow
         (["report", "hw", "--output", "source/hw/work.ipynb"], "would replace part of the course"),
         (["new", "hw"], "already an assignment"),
         (["new", "a+b"], "cannot name an assignment"),
-        (["init", "."], "already has source"),
+        (["init", "."], "nothing is left to move in"),
         (["frobnicate"], "invalid choice"),
     ],
 )

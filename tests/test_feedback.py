@@ -113,7 +113,7 @@ def test_the_zip_is_named_for_bulk_upload(small, system, name):
         sent = archive.read(name).decode()
     if system == "Canvas":
         sent = json.loads(sent)["cells"][0]["outputs"][0]["data"]["text/html"]
-    assert sent == page(small, "zoe" if "Zoë" in name else "d_arcy")
+    assert "".join(sent) == page(small, "zoe" if "Zoë" in name else "d_arcy")
 
 
 def test_named_mistakes_reach_the_student_and_the_report(pca):

@@ -31,7 +31,7 @@ def best_runs(
     scratch: Scratch,
 ) -> dict[Master, Run]:
     def run(master: Master, rebuilt: Rebuilt, repairs: bool, chosen: StandInsByCell) -> Run:
-        other = job.others[master.name]
+        other = job.others.get(master.name)
         with closing(Kernel(scratch.shared, job.confinement, job.draws, other)) as kernel:
             own = [cell.source for cell in rebuilt.cells if cell.is_students]
             kernel.own_files = [*scratch.own_files(), *(n for s in own for n in written_files(s))]

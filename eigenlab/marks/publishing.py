@@ -72,7 +72,7 @@ class Publisher:
         plan.warnings += standings.warnings
         if flagged := [s for s in standings.students if s.attention and s.student in going]:
             plan.warnings.append(f"`eigenlab status` has something to look at for {some(flagged)}.")
-        if missing := standings.with_status(Status.MISSING):
+        if not self._theirs.is_blind and (missing := standings.with_status(Status.MISSING)):
             plan.warnings.append(
                 f"Nothing goes to those with no hand-in: {some(missing)}. To give them a mark, "
                 "set it in adjustments.csv."
