@@ -6,6 +6,7 @@ from collections.abc import Callable
 from ..course.folder import CourseFolder
 from ..course.released import Released
 from ..intake.fetching import Listing
+from ..marks.lateness import counted
 from ..marks.publishing import Publication, Publisher
 from ..marks.standings import final_standings
 from ..marks.summary import some_of
@@ -33,7 +34,7 @@ def main(assignment: str, yes: bool, overwrite: bool) -> int:
         say("Nothing was sent. Answer yes, or give --yes.")
         return 1
     stuck = len((done.marks.keys() | done.pages) - done.failed.keys())
-    say(f"\nSent and read back for {_some(stuck, 'student')}.")
+    say(f"\nSent and read back for {counted(stuck, 'student')}.")
     if done.failed:
         say("Did not stick:", *(f"  {student}: {why}" for student, why in done.failed.items()))
     return bool(done.failed)
@@ -41,11 +42,13 @@ def main(assignment: str, yes: bool, overwrite: bool) -> int:
 
 def _show(plan: Publication, overwrite: bool) -> None:
     say(
-        f"{plan.target}: {_some(len(plan.marks), 'mark')} and "
-        f"{_some(len(plan.pages), 'feedback page')} to send; {len(plan.unchanged)} up to date."
+        f"{plan.target}: {counted(len(plan.marks), 'mark')} and "
+        f"{counted(len(plan.pages), 'feedback page')} to send; {len(plan.unchanged)} up to date."
     )
     if everyone := plan.marks.keys() | plan.pages:
-        seen = f"{len(plan.visible)} of {_some(len(everyone), 'student')} will see theirs at once."
+        seen = (
+            f"{len(plan.visible)} of {counted(len(everyone), 'student')} will see theirs at once."
+        )
         say(seen if plan.visible else "Students will not see them until you release them there.")
     if plan.changed:
         fate = "to be replaced" if overwrite else "left alone, unless you give --overwrite"
@@ -57,10 +60,6 @@ def _show(plan: Publication, overwrite: bool) -> None:
     for why in dict.fromkeys(plan.held.values()):
         say(f"  {some_of([s for s, own in plan.held.items() if own == why])}: {why}")
     say(*(f"Warning: {warning}" for warning in plan.warnings))
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def publish(

@@ -83,9 +83,9 @@ class LatePolicy:
         if budget and self.due:
             elsewhere = budget - left - late.slip_days
             late.remarks.append(
-                f"This used {_counted(late.slip_days, 'slip day')}. " * bool(late.slip_days)
-                + f"Other assignments used {_counted(elsewhere, 'slip day')}. " * bool(elsewhere)
-                + f"You have {left} of {_counted(budget, 'slip day')} left."
+                f"This used {counted(late.slip_days, 'slip day')}. " * bool(late.slip_days)
+                + f"Other assignments used {counted(elsewhere, 'slip day')}. " * bool(elsewhere)
+                + f"You have {left} of {counted(budget, 'slip day')} left."
             )
         return late
 
@@ -155,18 +155,18 @@ class LatePolicy:
             )
         times = f"(handed in {self.shown(arrived)}, due {self.shown(due)})"
         if self._is_past_cutoff(student, arrived):
-            text = f"{_counted(count, unit)} late, and after the cut-off {times}"
+            text = f"{counted(count, unit)} late, and after the cut-off {times}"
             return Late(days, 100, text, True, "Work after the cut-off earns nothing.")
         if self.plugin:
-            late = Late(days, 0, f"{_counted(count, unit)} late {times}", slip_days=spent)
+            late = Late(days, 0, f"{counted(count, unit)} late {times}", slip_days=spent)
             late.seconds = (exact.timestamp() - (due + spent * _DAY).timestamp()) * bool(charged)
             return late
         percent = min(charged * rate, rules.cap_percent, 100)
         cap = f", up to {rules.cap_percent:g}%" * (rules.cap_percent < 100)
         rule = f"Each {unit} or part of one costs {rate:g}% of the assignment's points{cap}."
         if spent:
-            rule += f" Slip days leave {_counted(charged, unit)} to pay for."
-        return Late(days, percent, f"{_counted(count, unit)} late {times}", False, rule, spent)
+            rule += f" Slip days leave {counted(charged, unit)} to pay for."
+        return Late(days, percent, f"{counted(count, unit)} late {times}", False, rule, spent)
 
     def _is_past_cutoff(self, student: str, arrived: datetime) -> bool:
         rules = self._settings
@@ -191,5 +191,5 @@ def _minute(moment: datetime) -> datetime:
     return moment.replace(second=0, microsecond=0)
 
 
-def _counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
